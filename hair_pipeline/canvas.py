@@ -1,0 +1,45 @@
+"""The canvas: one frame around a face, wider and much taller than the FFHQ crop.
+
+Positions are in canvas pixels, with the centre of the first pixel at (0.5, 0.5). A picture of the
+canvas may have any resolution; maps such as labels have HEIGHT x WIDTH pixels.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+CELL = 8  # canvas pixels in one cell of the generator's feature map
+CROP = 32 * CELL  # side of the FFHQ crop
+MARGIN = 12 * CELL  # above the crop, and on each side of it
+WIDTH = CROP + 2 * MARGIN
+HEIGHT = MARGIN + CROP + 26 * CELL  # down to the chest
+SIZE = (HEIGHT, WIDTH)
+CELLS = (HEIGHT // CELL, WIDTH // CELL)
+
+
+def crop_of(picture: Tensor) -> Tensor:
+    """The FFHQ crop of a [..., H, W] picture of the canvas, as a view."""
+    start, side = (length * picture.shape[-1] // WIDTH for length in (MARGIN, CROP))
+    return picture[..., start : start + side, start : start + side]
+
+
+def around(crop: Tensor, value: float = 0) -> Tensor:
+    """A [..., S, S] picture of the FFHQ crop on a canvas filled with `value`."""
+    margin, below = (length * crop.shape[-1] // CROP for length in (MARGIN, HEIGHT - MARGIN - CROP))
+    return F.pad(crop, (margin, margin, margin, below), value=value)
+
+
+def positions(size: tuple[int, int], device: torch.device) -> Tensor:
+    """[1, 2, H, W] canvas positions (x, y) of the pixels in a picture of the canvas."""
+    ys = (torch.arange(size[0], device=device) + 0.5) * (HEIGHT / size[0])
+    xs = (torch.arange(size[1], device=device) + 0.5) * (WIDTH / size[1])
+    return torch.stack(torch.meshgrid(xs, ys, indexing="xy"))[None]
+
+
+def sample(picture: Tensor, at: Tensor, mode: str = "bilinear", padding: str = "border") -> Tensor:
+    """Read a [B, C, H, W] picture of the canvas at [B, 2, h, w] canvas positions."""
+    grid = torch.stack([at[:, 0] * (2 / WIDTH) - 1, at[:, 1] * (2 / HEIGHT) - 1], -1)
+    if padding == "border":  # by hand, since MPS has no such mode
+        for axis, length in enumerate(reversed(picture.shape[-2:])):
+            grid[..., axis] = grid[..., axis].clone().clamp(1 / length - 1, 1 - 1 / length)
+    return F.grid_sample(picture, grid, mode, align_corners=False)

@@ -1,0 +1,5 @@
+"""The error that users are meant to read."""
+
+
+class HairError(Exception):
+    """A problem that the user can fix. Its message is one line that names the cause."""

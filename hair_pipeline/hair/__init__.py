@@ -1,0 +1,1 @@
+"""Cutting real hair out of one photo and carrying it onto another."""

@@ -1,0 +1,1 @@
+"""Tensor image operations that know nothing of hair."""

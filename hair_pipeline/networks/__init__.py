@@ -1,0 +1,1 @@
+"""The frozen networks and the heads that this project trained."""

@@ -1,0 +1,1 @@
+"""Reading and writing photos, cropping a head and pasting it back."""

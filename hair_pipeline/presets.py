@@ -1,0 +1,79 @@
+"""How hard each stage works. Importing this needs no torch."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class EmbedSettings:
+    steps: int = 24  # on W+
+    feature_steps: int = 4  # on F
+    rate: float = 0.06
+    pixel_weight: float = 1.0
+    perceptual_weight: float = 1.0
+    label_weight: float = 0.05
+    prior_weight: float = 0.003
+    feature_weight: float = 0.1
+    full_size: bool = False  # judge real renders with VGG, rather than sketches
+
+
+@dataclass(frozen=True)
+class AlignSettings:
+    steps: int = 24
+    flow_steps: int = 60
+    rate: float = 0.08
+    pose_weight: float = 1.0
+    style_weight: float = 1.0
+    step_weight: float = 1.0
+    shape_weight: float = 1.0
+    mirror: bool = True  # use the mirrored reference where its pose is much nearer
+    full_size: bool = False
+
+
+@dataclass(frozen=True)
+class InpaintSettings:
+    steps: int = 16
+    rate: float = 0.08
+    label_weight: float = 1.0
+    keep_weight: float = 1.0
+    full_size: bool = False
+
+
+@dataclass(frozen=True)
+class BlendSettings:
+    steps: int = 8
+    rate: float = 0.1
+    keep_weight: float = 1.0
+    hair_weight: float = 1.0
+    style_weight: float = 1.0
+    relight: float = 1.0  # how far the hair takes the source's exposure and white balance
+    shadow: float = 1.0  # strength of the contact shadow
+    resolution: int = 768  # the most pixels across the FFHQ crop at which hair is carried
+    full_size: bool = False
+
+
+@dataclass(frozen=True)
+class Preset:
+    embed: EmbedSettings = EmbedSettings()
+    align: AlignSettings = AlignSettings()
+    inpaint: InpaintSettings = InpaintSettings()
+    blend: BlendSettings = BlendSettings()
+
+
+DEFAULT_PRESET = "balanced"
+_BALANCED = Preset()
+PRESETS = {
+    "fast": Preset(
+        EmbedSettings(steps=4, feature_steps=0),
+        AlignSettings(steps=6, flow_steps=30),
+        InpaintSettings(steps=4),
+        BlendSettings(steps=2, resolution=384),
+    ),
+    "balanced": _BALANCED,
+    "best": replace(_BALANCED, blend=BlendSettings(steps=30, resolution=1536)),
+    "paper": Preset(
+        EmbedSettings(steps=1100, feature_steps=250, rate=0.01, prior_weight=0.001, full_size=True),
+        AlignSettings(steps=100, rate=0.01, full_size=True),
+        InpaintSettings(steps=140, rate=0.01, full_size=True),
+        BlendSettings(steps=400, rate=0.01, full_size=True),
+    ),
+}

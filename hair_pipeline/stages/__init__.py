@@ -1,0 +1,1 @@
+"""The five stages of the method, one file each."""

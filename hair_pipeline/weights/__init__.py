@@ -1,0 +1,1 @@
+"""The model catalogue, fetching, and the trained heads."""
