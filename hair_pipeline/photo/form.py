@@ -1,0 +1,104 @@
+"""The one form that every photo takes, whether it came as a tensor or from Pillow."""
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..errors import HairError
+from ..values import Photo
+from . import profiles
+
+MAX_PIXELS = 160_000_000  # Pillow refuses files a little above this
+MAX_SIDE = 32_768
+_OVERSHOOT = 0.5  # how far resampling and sharpening push values past 0..1
+_STRAY_SHARE = 0.01  # with more values than this beyond the overshoot, the picture has another range
+
+
+def check_size(height: int, width: int) -> None:
+    """Raise HairError if a photo of this size is empty or past the limits."""
+    if min(height, width) < 1:
+        raise HairError("The image is empty.")
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise too_large(f"{width} x {height} pixels")
+
+
+def too_large(size: str) -> HairError:
+    """The error for a photo past the limits, whose size is given in words."""
+    limits = f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE} pixels a side"
+    return HairError(f"The image has {size}, and the limits are {limits}. Scale it down or crop it.")
+
+
+def as_photo(pixels: Tensor) -> Photo:
+    """A copy of [1, C, H, W] grey, RGB or RGBA floats near 0..1, on any device, as a Photo."""
+    if pixels.ndim != 4 or pixels.shape[0] != 1 or pixels.shape[1] not in (1, 3, 4):
+        raise HairError(f"Expected one image with 1, 3 or 4 channels, but its shape is {list(pixels.shape)}.")
+    if not pixels.is_floating_point():
+        raise HairError(f"Expected an image of floats from 0 to 1, but it holds {pixels.dtype}.")
+    check_size(*pixels.shape[-2:])
+    own = pixels.detach().to("cpu", torch.float32, copy=True, memory_format=torch.contiguous_format)
+    low, high = (float(bound) for bound in own.aminmax())
+    if not np.isfinite([low, high]).all():
+        raise HairError("The image holds NaN or infinite values: whatever made it has failed.")
+    if low < -_OVERSHOOT or high > 1 + _OVERSHOOT:
+        strays = ((own < -_OVERSHOOT) | (own > 1 + _OVERSHOOT)).count_nonzero()
+        if strays > _STRAY_SHARE * own.numel():
+            raise HairError(f"The image's values run from {low:.3g} to {high:.3g}, but must lie from 0 to 1.")
+    own.clamp_(0, 1)
+    if own.shape[1] == 1:
+        return Photo(own.repeat(1, 3, 1, 1))
+    return Photo(own[:, :3], own[:, 3:] if own.shape[1] == 4 else None)
+
+
+def from_pillow(image: Image.Image) -> Photo:
+    """An upright image in any mode as a Photo. An RGB profile is kept, and any other is applied."""
+    check_size(image.height, image.width)
+    profile = image.info.get("icc_profile")
+    if image.mode[0] in "IF":
+        image = _to_eight_bits(image)
+    alpha = None
+    if image.has_transparency_data:
+        image = _in_mode(image, "LA" if image.mode in ("L", "LA", "La") else "RGBA")
+        alpha = _to_floats(image.getchannel("A"))
+    image = _in_mode(image, {"L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB"))
+    image, profile = profiles.to_rgb(image, profile)
+    return Photo(_to_floats(image), alpha, profile)
+
+
+def to_pillow(picture: Tensor) -> Image.Image:
+    """A [1, C, H, W] picture in 0..1, with 1, 3 or 4 channels, as an 8-bit image."""
+    levels = to_levels(picture)[0].permute(1, 2, 0).contiguous()
+    return Image.fromarray(levels.squeeze(2).numpy())
+
+
+def to_levels(picture: Tensor) -> Tensor:
+    """[1, C, H, W] floats in 0..1 as uint8 on the CPU."""
+    levels = torch.empty(picture.shape, dtype=torch.uint8, device="cpu")
+    for channel, plane in enumerate(picture.detach().unbind(1)):  # by plane, to keep temporaries small
+        if plane.isnan().any():
+            raise HairError("The picture holds NaN values, so it is not written.")
+        levels[:, channel] = plane.float().mul(255).round_().clamp_(0, 255)
+    return levels
+
+
+def from_levels(levels: Tensor) -> Tensor:
+    """[1, C, H, W] uint8 as float32 in 0..1."""
+    return levels.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+
+
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _to_floats(image: Image.Image) -> Tensor:
+    return from_levels(torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)[None])
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale 16-bit or floating-point grey, which Pillow's own conversion would clip."""
+    white = 1 if image.mode == "F" else 65535
+    stored = np.asarray(image)
+    grey = as_photo(torch.from_numpy(stored.astype(np.float32) / white)[None, None]).pixels[:, :1]
+    if "transparency" not in image.info:
+        return to_pillow(grey)
+    return Image.merge("LA", (to_pillow(grey), Image.fromarray(stored != image.info["transparency"]).convert("L")))
