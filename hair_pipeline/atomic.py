@@ -45,3 +45,14 @@ def remove_abandoned(folder: Path) -> None:
         with suppress(FileNotFoundError):  # its writer has just finished, or another process was first
             if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER:
                 leftover.unlink()
+
+
+def check_destination(path: Path) -> None:
+    """Raise HairError if `path` clearly cannot be written, so that no long work is lost. Writes nothing."""
+    if path.is_dir():
+        raise HairError(f"Cannot write {path}: it is a folder.")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if not nearest.is_dir():
+        raise HairError(f"Cannot write {path}: {nearest} is not a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise HairError(f"Cannot write {path}: {nearest} is read-only.")

@@ -1,6 +1,7 @@
 """Checks on file names that come from users."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from .errors import HairError
@@ -15,7 +16,7 @@ def inside(folder: Path, name: str) -> Path:
     Raises HairError if the name is no file's name, or leads out of the folder, also by a link.
     """
     written = PureWindowsPath(name)  # the stricter reading, so that a shared name means the same everywhere
-    if written.anchor or any(part.rstrip(" ") == ".." for part in written.parts):
+    if any(PureWindowsPath(part).anchor or part.rstrip(" ") == ".." for part in written.parts):
         raise HairError(f"The name {name!r} leads out of {folder}. Use a plain file name.")
     if not written.parts or not name.strip() or not all(map(_is_usable, written.parts)):
         raise HairError(f"{name[:300]!r} cannot be the name of a file.")
@@ -30,8 +31,20 @@ def _is_usable(part: str) -> bool:
     return not unusable and len(part.encode()) <= _LONGEST_NAME
 
 
-def identity(path: Path) -> tuple[int, int] | str:
-    """A value that is equal for two paths to one file, whatever the links or the spelling."""
-    if os.path.exists(path) and (status := path.stat()).st_ino:
+class Inputs:
+    """The files that a command reads, which it must not write."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = {_identity(path): path for path in set(paths)}
+
+    def protect(self, output: Path) -> None:
+        """Raise HairError if `output` is one of them, under any spelling or link."""
+        if (path := self._paths.get(_identity(output))) is not None:
+            raise HairError(f"Writing {output} would overwrite the input {path}. Choose another output.")
+
+
+def _identity(path: Path) -> tuple[int, int] | str:
+    real = os.path.realpath(path)  # first, since the path may pass through a folder that is yet to be made
+    if os.path.exists(real) and (status := os.stat(real)).st_ino:
         return status.st_dev, status.st_ino
-    return os.path.normcase(os.path.realpath(path))
+    return os.path.normcase(real)

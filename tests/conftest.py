@@ -1,5 +1,8 @@
 """Fixtures that all tests share."""
 
+import errno
+import os
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -7,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import hair_pipeline
+from hair_pipeline.cli import main
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -35,3 +39,48 @@ def example():
     from hair_pipeline import examples
 
     return cache(lambda name: hair_pipeline.read_photo(examples.path(name)))
+
+
+@pytest.fixture
+def full_disk(monkeypatch):
+    """A context in which no written file reaches the disk."""
+
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    @contextmanager
+    def filled():
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", refuse)
+            yield
+
+    return filled
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Replaces the pipeline under the command, and records what it is asked."""
+    from stand_ins import StandIn
+
+    from hair_pipeline.cli import batch, run, workspace
+
+    pipeline = StandIn()
+    monkeypatch.setattr(workspace, "load_models", pipeline.load_models)
+    for module in (run, batch):
+        monkeypatch.setattr(module, "run_stages", pipeline.run_stages)
+    return pipeline
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs the command in an empty folder, and gives its exit status and the lines of its standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, capsys.readouterr().err.splitlines()
+
+    return call

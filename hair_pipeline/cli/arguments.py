@@ -1,0 +1,163 @@
+"""The command's flags. Importing this needs no torch."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..presets import DEFAULT_PRESET, PRESETS
+from ..weights.catalogue import DEFAULT_GENERATOR, FOLDER_VARIABLE
+
+_INPUT = "a photo, or a latent saved by `embed`"
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """The parsed command line. `command` is the name of the module in this package that runs it."""
+    parser = ArgumentParser(prog="hair-transfer", description="Give the person in one photo the hair from another.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *flags: Callable[[ArgumentParser], None]) -> ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        for add in flags:
+            add(subparser)
+        subparser.add_argument("-q", "--quiet", action="store_true", help="show only notes and errors")
+        return subparser
+
+    run = command("run", "transfer a hairstyle between two photos", _run, _embedding, _controls, _networks)
+    command("batch", "run many pairs, from a CSV or from two folders", _batch, _embedding, _controls, _networks)
+    command("embed", "save a photo as a latent, to use again without embedding it", _embed, _embedding, _networks)
+    command("models", "download the models ahead of time, and check them", _folder)
+    command("fit", "fit the heads that a generator needs, from its own samples", _fit, _networks)
+    evaluate = command("evaluate", "score the method, its ablations and baselines on a folder of photos", _networks)
+    if list(argv[:1]) == ["evaluate"]:  # the other commands need not import the evaluation
+        from ..evaluation.command import add_arguments
+
+        add_arguments(evaluate)
+
+    args = parser.parse_args(argv)
+    if args.command == "run" and args.reference is None and args.colour is None:
+        run.error("give a REFERENCE, or --color to change only the colour")
+    if getattr(args, "mask_mode", None) and args.mask is None:
+        parser.error("--mask-mode needs --mask")
+    return args
+
+
+def _run(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=_path, metavar="SOURCE", help=f"who gets new hair: {_INPUT}")
+    parser.add_argument(
+        "reference", type=_path, nargs="?", metavar="REFERENCE", help="shows the hair; leave it out to only recolour"
+    )
+    _output(parser, "OUT", "the picture to write: .png, .jpg, .webp or .tif")
+    parser.add_argument("--stages", type=_path, metavar="DIR", help="also write the intermediates and masks there")
+
+
+def _batch(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "pairs",
+        type=_path,
+        metavar="PAIRS.csv|SOURCES",
+        help="a CSV with the columns source, reference and optionally output; or a folder of sources, or one",
+    )
+    parser.add_argument(
+        "references", type=_path, nargs="?", metavar="REFERENCES", help="with SOURCES: a folder of references, or one"
+    )
+    _output(parser, "DIR", "the folder for the results; those already done there are skipped")
+    parser.add_argument("--first", type=_whole(1), metavar="N", help="run only the first N pairs")
+    parser.add_argument("--encoding", metavar="NAME", help="the CSV's encoding, if it is not Unicode")
+
+
+def _embed(parser: ArgumentParser) -> None:
+    parser.add_argument("photo", type=_path, metavar="PHOTO", help="the photo to embed")
+    _output(parser, "OUT.safetensors", "the file to write; it holds the whole photo")
+
+
+def _fit(parser: ArgumentParser) -> None:
+    parser.add_argument("--samples", type=_whole(1), metavar="N", help="how many generated faces to learn from")
+
+
+def _output(parser: ArgumentParser, metavar: str, summary: str) -> None:
+    parser.add_argument("-o", "--output", type=_path, required=True, metavar=metavar, help=summary)
+
+
+def _embedding(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--preset", choices=PRESETS, default=DEFAULT_PRESET, help="how hard to work (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--face", type=_whole(1), metavar="N", help="which face, from 1, left to right (default: the largest)"
+    )
+
+
+def _controls(parser: ArgumentParser) -> None:
+    parser.add_argument("--reference-face", type=_whole(1), metavar="N", help="the same for the reference")
+    group = parser.add_argument_group("hair")
+    group.add_argument(
+        "--take",
+        type=lambda word: word.replace("colour", "color"),
+        choices=("both", "shape", "color"),
+        default="both",
+        help="what comes from the reference (default: %(default)s)",
+    )
+    group.add_argument(
+        "--color",
+        "--colour",
+        dest="colour",
+        type=_colour,
+        metavar="PHOTO|#rrggbb",
+        help="take the colour from this photo or latent, or use this one",
+    )
+    group.add_argument("--mask", type=_path, metavar="FILE", help="white on black, stretched over the source photo")
+    group.add_argument(
+        "--mask-mode", choices=("replace", "add", "remove"), help="what it does to the hair's shape (default: replace)"
+    )
+    group.add_argument("--keep-hat", action="store_true", help="keep the source's hat, rather than replacing it")
+    group.add_argument(
+        "--skip", choices=("align", "inpaint"), action="append", default=[], help="leave a stage out; may be repeated"
+    )
+
+
+def _folder(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--models",
+        type=_path,
+        metavar="DIR",
+        help=f"the models folder (default: ${FOLDER_VARIABLE}, or else in your cache folder)",
+    )
+    parser.add_argument(
+        "--generator",
+        default=DEFAULT_GENERATOR,
+        metavar="NAME",
+        help="compact (the default), stylegan2-ffhq, or the file name of a checkpoint in the models folder",
+    )
+
+
+def _networks(parser: ArgumentParser) -> None:
+    _folder(parser)
+    parser.add_argument("--device", help="such as cpu, cuda, cuda:1 or mps (default: the best available)")
+    parser.add_argument(
+        "--seed", type=_whole(0), default=0, metavar="N", help="a run repeats for a seed (default: %(default)s)"
+    )
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise ArgumentTypeError("the name is empty")
+    return Path(text)
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) < 2**63):
+            raise ArgumentTypeError(f"{text!r} is not a whole number from {least} to 2**63 - 1")
+        return int(text)
+
+    return whole_number
+
+
+def _colour(text: str) -> Path | tuple[float, ...]:
+    """The # is optional, because shells take it for a comment."""
+    if Path(text).is_file() or not re.fullmatch(r"#[^./\\]*|[0-9a-fA-F]{6}", text):
+        return _path(text)
+    if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
+        raise ArgumentTypeError(f"{text!r} is neither a file nor a colour such as '#8b4513'")
+    return tuple(level / 255 for level in bytes.fromhex(text.removeprefix("#")))

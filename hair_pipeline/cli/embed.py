@@ -1,0 +1,28 @@
+"""`hair-transfer embed`."""
+
+import logging
+from argparse import Namespace
+
+from ..atomic import check_destination
+from ..latent_files import check_latent_name, save_latent
+from ..paths import Inputs
+from ..photo.files import read_photo
+from ..transfer import Options, embed_photo
+from .terminal import Terminal
+from .workspace import Workspace
+
+_LOG = logging.getLogger(__name__)
+
+
+def main(args: Namespace, terminal: Terminal) -> int:
+    Inputs([args.photo]).protect(args.output)
+    check_latent_name(args.output)
+    check_destination(args.output)
+    photo = read_photo(args.photo)
+    models = Workspace(args, terminal.progress).models
+    latent = embed_photo(models, photo, Options(preset=args.preset, seed=args.seed), args.face, terminal.progress)
+    save_latent(latent, args.output)
+    for note in latent.head.notes:
+        _LOG.warning("%s", note)
+    _LOG.info("Wrote %s", args.output)
+    return 0

@@ -1,0 +1,82 @@
+"""From the flags that subcommands share to the library's values."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from ..digests import file_digest
+from ..errors import HairError
+from ..latent_files import is_latent_file, load_latent
+from ..models import Models, load_models
+from ..photo.files import read_mask, read_photo
+from ..presets import PRESETS
+from ..stages.objective import Shape
+from ..transfer import Options
+from ..values import Latent, Photo, Progress
+
+_PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat")
+
+
+class Workspace:
+    """Loads the models when they are first needed, so that a bad file is refused before any download."""
+
+    def __init__(self, args: Namespace, progress: Progress) -> None:
+        self._args, self._progress = args, progress
+
+    @cached_property
+    def models(self) -> Models:
+        args = self._args
+        return load_models(args.models, args.generator, usable_device(args.device), self._progress)
+
+    def read(self, path: Path) -> Photo | Latent:
+        """A photo, or a saved latent."""
+        return load_latent(path, self.models) if is_latent_file(path) else read_photo(path)
+
+    def control_files(self) -> list[Path]:
+        """The files that the flags name."""
+        return [value for value in (self._args.colour, self._args.mask) if isinstance(value, Path)]
+
+    def options(self) -> Options:
+        """The flags as Options, with their files read."""
+        args = self._args
+        mask = None if args.mask is None else read_mask(args.mask)
+        return Options(
+            preset=args.preset,
+            face=args.face,
+            reference_face=args.reference_face,
+            seed=args.seed,
+            skip=frozenset(args.skip),
+            take="colour" if args.take == "color" else args.take,
+            colour=self.read(args.colour) if isinstance(args.colour, Path) else args.colour,
+            shape=Shape(mask=mask, mode=args.mask_mode or "replace", keep_hat=args.keep_hat),
+        )
+
+    def settings(self) -> dict[str, object]:
+        """Everything in the flags that shapes a result, as JSON values. Files count by their contents."""
+        args = self._args
+        return {
+            **{name: getattr(args, name) for name in _PLAIN_SETTINGS},
+            "preset": asdict(PRESETS[args.preset]),
+            "skip": sorted(set(args.skip)),
+            "colour": file_digest(args.colour) if isinstance(args.colour, Path) else args.colour,
+            "mask": args.mask and file_digest(args.mask),
+            "generator": self.models.generator.name,
+        }
+
+
+def photo_of(value: Photo | Latent) -> Photo:
+    """The photo itself, or the one that a latent came from."""
+    return value.head.photo if isinstance(value, Latent) else value
+
+
+def usable_device(name: str | None) -> str | None:
+    """`name`, after checking that torch can compute there."""
+    try:
+        if name is not None:
+            torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:  # by the kind of device and the build of torch
+        raise HairError(f"Cannot use the device {name!r}: {str(error).splitlines()[0][:200]}") from error
+    return name
