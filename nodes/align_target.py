@@ -1,0 +1,38 @@
+"""The Align Target Hair node: stage 2."""
+
+from comfy_api.latest import io
+
+from ..hair_pipeline.values import Latent
+from . import display, host, settings, sockets
+from .batches import each
+from .convert import mask_batch
+
+
+class AlignTarget(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "HairAlignTarget",
+            "Align Target Hair",
+            "Stage 2. Turns the reference's head to the source's pose and keeps its hairstyle. Can be bypassed.",
+            group="stages",
+            inputs=[
+                sockets.LATENT.Input("reference", tooltip="The hair to copy, from Embed Head or Load Haircut."),
+                sockets.source_input(),
+                settings.stage_input("align"),
+            ],
+            outputs=[*sockets.stage_outputs("The reference in the source's pose."), sockets.hair_output()],
+        )
+
+    @classmethod
+    def execute(
+        cls, reference: tuple[Latent, ...], source: tuple[Latent, ...], preset: settings.Choice = None
+    ) -> io.NodeOutput:
+        with host.working(source[0].head.models):
+            from ..hair_pipeline.previews import on_photo
+            from ..hair_pipeline.stages.align import align
+
+            chosen = settings.chosen("align", preset)
+            aligned = each(lambda *pair: align(*pair, chosen, host.progress), reference=reference, source=source)
+            hair = mask_batch(on_photo(one.warp.onto, one.warp.hair) for one in aligned if one.warp)
+            return display.stage_output(aligned, hair)

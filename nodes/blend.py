@@ -1,0 +1,49 @@
+"""The Blend Hair node: stage 5."""
+
+from comfy_api.latest import io
+
+from ..hair_pipeline.values import Latent, Objective
+from . import display, host, settings, sockets
+from .batches import each
+from .convert import AnyColour, to_colours
+
+
+class Blend(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "HairBlend",
+            "Blend Hair",
+            "Stage 5. Joins the aligned hair to the inpainted source, in the source's light.",
+            group="stages",
+            inputs=[
+                sockets.LATENT.Input("inpainted", tooltip="The source without its old hair, from Inpaint Source."),
+                sockets.aligned_input(),
+                sockets.objective_input(),
+                sockets.colour_input(),
+                settings.stage_input("blend"),
+            ],
+            outputs=sockets.stage_outputs("The source with its new hair, for Paste Back."),
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        inpainted: tuple[Latent, ...],
+        aligned: tuple[Latent, ...],
+        objective: tuple[Objective, ...],
+        colour: AnyColour = None,
+        preset: settings.Choice = None,
+    ) -> io.NodeOutput:
+        with host.working(inpainted[0].head.models) as models:
+            from ..hair_pipeline.stages.blend import blend
+
+            chosen = settings.chosen("blend", preset)
+            blended = each(
+                lambda person, hair, labels, dye: blend(person, hair, labels, chosen, dye, host.progress),
+                inpainted=inpainted,
+                aligned=aligned,
+                objective=objective,
+                colour=to_colours(colour, models),
+            )
+            return display.stage_output(blended)

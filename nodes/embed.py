@@ -1,0 +1,32 @@
+"""The Embed Head node: stage 1."""
+
+from comfy_api.latest import io
+
+from ..hair_pipeline.values import Head
+from . import display, host, settings, sockets
+from .batches import each
+
+
+class Embed(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "HairEmbed",
+            "Embed Head",
+            "Stage 1. Finds the latent from which the generator draws this head.",
+            group="stages",
+            inputs=[
+                sockets.HEAD.Input("head", tooltip="From Crop Head."),
+                settings.stage_input("embed"),
+                sockets.seed_input(),
+            ],
+            outputs=sockets.stage_outputs("The embedded photo, to use as a source or as a reference."),
+        )
+
+    @classmethod
+    def execute(cls, head: tuple[Head, ...], preset: settings.Choice = None, seed: int = 0) -> io.NodeOutput:
+        with host.working(head[0].models):
+            from ..hair_pipeline.stages.embed import embed
+
+            chosen = settings.chosen("embed", preset)
+            return display.stage_output(each(lambda one: embed(one, chosen, seed, host.progress), head=head))

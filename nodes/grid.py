@@ -1,0 +1,34 @@
+"""The Haircut Grid node."""
+
+from comfy_api.latest import io
+from torch import Tensor
+
+from . import sockets
+from .convert import image_batch, to_photo
+
+
+class Grid(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "HairGrid",
+            "Haircut Grid",
+            "Lays out a batch of photos as one numbered picture.",
+            group="pictures",
+            inputs=[
+                io.Image.Input("photos", tooltip="A batch, such as one face with many haircuts."),
+                io.Int.Input("columns", optional=True, tooltip="Photos in a row.", default=4, min=1, max=32),
+                io.Int.Input(
+                    "size", optional=True, tooltip="Each photo's longer side, in pixels.", default=512, min=64, max=2048
+                ),
+            ],
+            outputs=[io.Image.Output("grid", tooltip="All the photos in one picture.")],
+        )
+
+    @classmethod
+    def execute(cls, photos: Tensor, columns: int = 4, size: int = 512) -> io.NodeOutput:
+        from ..hair_pipeline.sheets import sheet
+
+        pictures = [to_photo(photo).pixels for photo in photos]
+        numbers = [str(index + 1) for index in range(len(pictures))]
+        return io.NodeOutput(image_batch([sheet(pictures, numbers, columns, size)]))

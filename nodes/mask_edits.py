@@ -1,0 +1,72 @@
+"""The brush strokes that the Objective Mask editor stores in a workflow. They may come from a stranger.
+
+    v1;hair 12 200 150 210 152;erase 6 205 151
+
+After the version, each stroke is a brush, a radius, and the x and y of one or more points, all in whole
+canvas pixels. The canvas is fixed to the face, so strokes stay in place when the photo changes.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from torch import Tensor
+
+from ..hair_pipeline import canvas
+from ..hair_pipeline.errors import HairError
+from ..hair_pipeline.labels import Brush
+
+VERSION = "v1"
+MAX_LENGTH = 65_536  # characters, which also bounds the time to draw them
+MAX_RADIUS = 64
+BRUSHES = {"hair": Brush.HAIR, "skin": Brush.SKIN, "background": Brush.BACKGROUND, "erase": Brush.NONE}
+_STROKE = re.compile(rf"({'|'.join(BRUSHES)}) ([0-9]{{1,4}})((?: [0-9]{{1,4}} [0-9]{{1,4}})+)")
+
+
+@dataclass(frozen=True)
+class Stroke:
+    brush: Brush
+    radius: int
+    points: tuple[tuple[int, int], ...]
+
+
+def parse(text: str) -> tuple[Stroke, ...]:
+    """The strokes in stored edits. Blank text holds none."""
+    if len(text) > MAX_LENGTH:
+        raise _refusal(f"they are longer than {MAX_LENGTH} characters")
+    if not text.strip():
+        return ()
+    version, *strokes = text.strip().split(";")
+    if version != VERSION:
+        raise _refusal(f"they do not start with {VERSION}, so they are damaged or from a newer plugin")
+    return tuple(_stroke(stroke, number) for number, stroke in enumerate(strokes, 1))
+
+
+def paint(strokes: tuple[Stroke, ...]) -> Tensor:
+    """A [1, 1, H, W] uint8 map of Brush on the canvas, later strokes over earlier ones."""
+    picture = Image.new("L", (canvas.WIDTH, canvas.HEIGHT), Brush.NONE)
+    draw = ImageDraw.Draw(picture)
+    for stroke in strokes:
+        draw.line(stroke.points, stroke.brush, 2 * stroke.radius + 1)
+        for point in stroke.points:
+            draw.circle(point, stroke.radius, stroke.brush)
+    return torch.from_numpy(np.array(picture))[None, None]
+
+
+def _stroke(text: str, number: int) -> Stroke:
+    match = _STROKE.fullmatch(text)
+    if not match:
+        raise _refusal(f"stroke {number} is not a brush, a radius and pairs of whole numbers")
+    radius, numbers = int(match[2]), [int(word) for word in match[3].split()]
+    xs, ys = numbers[::2], numbers[1::2]
+    if not 1 <= radius <= MAX_RADIUS:
+        raise _refusal(f"the radius of stroke {number} is not between 1 and {MAX_RADIUS}")
+    if max(xs) >= canvas.WIDTH or max(ys) >= canvas.HEIGHT:
+        raise _refusal(f"stroke {number} leaves the {canvas.WIDTH} x {canvas.HEIGHT} canvas")
+    return Stroke(BRUSHES[match[1]], radius, tuple(zip(xs, ys, strict=True)))
+
+
+def _refusal(reason: str) -> HairError:
+    return HairError(f"The painted edits cannot be used: {reason}. Press Clear in Objective Mask and paint again.")

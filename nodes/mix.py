@@ -1,0 +1,45 @@
+"""The Mix Haircuts node."""
+
+from comfy_api.latest import io
+
+from ..hair_pipeline.presets import DEFAULT_PRESET, PRESETS
+from ..hair_pipeline.values import Latent
+from . import display, host, settings, sockets
+from .batches import each
+
+
+class Mix(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "HairMix",
+            "Mix Haircuts",
+            "Makes a haircut that lies between two others.",
+            group="haircuts",
+            inputs=[
+                sockets.LATENT.Input("first", tooltip="One haircut, from Embed Head or Load Haircut."),
+                sockets.LATENT.Input("second", tooltip="The other haircut."),
+                io.Float.Input(
+                    "weight",
+                    optional=True,
+                    tooltip="0 gives the first haircut and 1 the second.",
+                    default=0.5,
+                    min=0,
+                    max=1,
+                    step=0.01,
+                    display_mode=io.NumberDisplay.slider,
+                ),
+                settings.preset_input(),
+            ],
+            outputs=sockets.stage_outputs("The mixed haircut, to use as a reference."),
+        )
+
+    @classmethod
+    def execute(
+        cls, first: tuple[Latent, ...], second: tuple[Latent, ...], weight: float = 0.5, preset: str = DEFAULT_PRESET
+    ) -> io.NodeOutput:
+        with host.working(first[0].head.models):
+            from ..hair_pipeline.mix import mix
+
+            mixed = each(lambda *pair: mix(*pair, weight, PRESETS[preset], host.progress), first=first, second=second)
+            return display.stage_output(mixed)
