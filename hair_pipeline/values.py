@@ -49,7 +49,9 @@ class Head:
     image: Tensor  # RGB map
     inside: Tensor  # map: 1 where the photo covers the canvas
     labels: Tensor  # uint8 map of Label
+    beneath: Tensor  # uint8 map: the labels as if the person had no hair and no hat
     hair: Tensor  # map: the probability of this person's hair
+    hands: Tensor  # map: 1 on hands
     tokens: Tensor  # [1, 768, 40, 32] backbone features
     notes: tuple[str, ...] = ()  # why the result may be weak, for the user
 
@@ -59,9 +61,10 @@ class Warp:
     """Where a reference's hair lies on another head."""
 
     onto: Head
-    flow: Tensor  # [1, 2, H, W] map: the position on the reference's canvas that each pixel shows
-    hair: Tensor  # map: the probability of hair
-    seen: Tensor  # map: 1 where the reference photo shows that part of the hair
+    flows: Tensor  # [N, 2, H, W] maps of positions on the reference's canvas; a second reads the head's other half
+    hair: Tensor  # map: the hair's shape
+    clear: Tensor  # map: 1 where neither the hair nor the head under it reaches
+    front: Tensor  # map: the parts of `onto` that stay in front of the hair
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +79,11 @@ class Plate:
 class Overlay:
     """The change to a photo, `photo * keep + add`, as pictures of the canvas at one resolution."""
 
-    keep: Tensor  # [1, 1, H, W]
+    keep: Tensor  # [1, 3, H, W]
     add: Tensor  # [1, 3, H, W]
     hair: Tensor  # [1, 1, H, W] opacity of the new hair
-    uncovered: Tensor  # map
+    uncovered: Tensor  # [1, 1, H, W]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +109,7 @@ class Objective:
     hair: Tensor  # the new hair
     removed: Tensor  # the old hair and hat
     front: Tensor  # what stays in front of the new hair
+    own: bool = False  # the new hair is the source's own, in its own shape
 
     @property
     def uncovered(self) -> Tensor:

@@ -1,0 +1,32 @@
+"""Guesses how hair goes on where the photo's frame cuts it off."""
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from .. import canvas
+from ..labels import Label
+
+_DOME = 3.2  # hair that is cut at the top or side goes on for this many canvas pixels x sqrt(distance from its edge)
+_FALL = 13.0  # and hair that is cut at the bottom, for this many
+
+
+def complete_labels(labels: Tensor, inside: Tensor) -> Tensor:
+    """[1, 1, h, w] labels of the canvas with hair added where `inside` is 0.
+
+    Each stretch of hair along the frame gets a cap: a low one on the crown and sides, a long one below.
+    """
+    within = ndimage.binary_erosion(inside[0, 0].cpu().numpy() > 0.5, border_value=1)
+    hair = (labels[0, 0] == Label.HAIR).cpu().numpy()
+    edge = within & ~ndimage.binary_erosion(within, np.ones((3, 3)), border_value=1)
+    if not (edge & hair).any():
+        return labels
+    step = canvas.WIDTH / labels.shape[-1]
+    beyond, (rows, columns) = ndimage.distance_transform_edt(~within, step, return_indices=True)
+    along = ndimage.distance_transform_edt(hair | ~edge, step).clip(max=canvas.CROP / 2)
+    depth = (np.sqrt(along) * hair)[rows, columns]
+    downward = ((np.arange(len(hair))[:, None] - rows) * step / beyond.clip(min=1e-6)).clip(min=0) ** 4
+    reach = ndimage.gaussian_filter(depth * (_DOME + (_FALL - _DOME) * downward) - beyond, 4 / step)
+    added = torch.from_numpy((reach > 0) & ~within).to(labels.device)
+    return labels.masked_fill(added, Label.HAIR)

@@ -1,0 +1,126 @@
+"""Resizing, blurring and morphology on [B, C, H, W] float pictures."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy import ndimage
+from torch import Tensor
+
+Size = tuple[int, int]
+
+
+def size_of(picture: Tensor) -> Size:
+    return picture.shape[-2], picture.shape[-1]
+
+
+def resize(picture: Tensor, size: Size, sharp: bool = False) -> Tensor:
+    """Without aliasing when it shrinks. `sharp` is bicubic, and may overshoot."""
+    height, width = size_of(picture)
+    if (height, width) == tuple(size):
+        return picture
+    factor = height // size[0]
+    if not sharp and (size[0] * factor, size[1] * factor) == (height, width):
+        return F.avg_pool2d(picture, factor)
+    shrinks = size[0] < height or size[1] < width
+    return F.interpolate(picture, size, mode="bicubic" if sharp else "bilinear", antialias=shrinks)
+
+
+def resize_labels(labels: Tensor, size: Size) -> Tensor:
+    return F.interpolate(labels.float(), size, mode="nearest-exact").to(labels.dtype)
+
+
+def blur(picture: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur that repeats the border. Wide ones run at a lower resolution."""
+    height, width = size_of(picture)
+    factor = int(sigma / 1.5)
+    if factor > 1:
+        small = F.avg_pool2d(picture, factor, ceil_mode=True)
+        small = blur(small, math.sqrt((sigma / factor) ** 2 - 0.25))
+        return F.interpolate(small, scale_factor=factor, mode="bilinear")[..., :height, :width]
+    radius = math.ceil(2.5 * sigma)
+    taps = (torch.arange(-radius, radius + 1, device=picture.device) / sigma).square().mul(-0.5).softmax(0)
+    channels = picture.shape[1]
+    taps = taps.to(picture.dtype).expand(channels, 1, 1, -1)
+    padded = F.pad(picture, (radius,) * 4, mode="replicate")
+    return F.conv2d(F.conv2d(padded, taps, groups=channels), taps.mT, groups=channels)
+
+
+def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
+    """The local mean of the pixels that `weight` [B, 1, H, W] picks."""
+    sums = blur(torch.cat([picture * weight, weight], 1), sigma)
+    return sums[:, :-1] / sums[:, -1:].clamp_min(1e-5)
+
+
+def grow(mask: Tensor, pixels: int) -> Tensor:
+    """The maximum over a square that reaches `pixels` each way."""
+    for dim in (-1, -2):
+        length, span = mask.shape[dim], 1
+        mask = F.pad(mask, (pixels, pixels) if dim == -1 else (0, 0, pixels, pixels))
+        while mask.shape[dim] > length:
+            step = min(span, mask.shape[dim] - length)
+            left = mask.shape[dim] - step
+            mask = torch.maximum(mask.narrow(dim, 0, left), mask.narrow(dim, step, left))
+            span += step
+    return mask
+
+
+def shrink(mask: Tensor, pixels: int) -> Tensor:
+    """The opposite of `grow`, for masks in 0..1."""
+    return 1 - grow(1 - mask, pixels)
+
+
+def ramp(values: Tensor, start: float, end: float) -> Tensor:
+    """0 at `start`, 1 at `end`, and a smooth step in between."""
+    t = ((values - start) / (end - start)).clamp_(0, 1)
+    return t * t * (3 - 2 * t)
+
+
+def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
+    """[B, C, 1, 1] mean of the pixels that `weight` [B, 1, H, W] picks; zero where it picks none."""
+    return (picture * weight).sum((2, 3), keepdim=True) / weight.sum((2, 3), keepdim=True).clamp_min(1e-6)
+
+
+def fill(picture: Tensor, known: Tensor) -> Tensor:
+    """Continue the pixels that `known` [B, 1, H, W] picks smoothly over the rest, by pull and push."""
+    levels = [torch.cat([picture * known, known], 1)]
+    while max(size_of(levels[-1])) > 1:
+        level = levels[-1]
+        levels.append(F.avg_pool2d(F.pad(level, (0, level.shape[-1] % 2, 0, level.shape[-2] % 2)), 2))
+    filled = levels[-1][:, :-1] / levels[-1][:, -1:].clamp_min(1e-12)
+    for depth in range(len(levels) - 2, -1, -1):
+        level = levels[depth]
+        if depth:
+            filled = F.avg_pool2d(F.pad(filled, (1, 1, 1, 1), mode="replicate"), 3, 1).lerp(filled, 0.3)
+        coarse = F.interpolate(filled, scale_factor=2, mode="bilinear")[..., : level.shape[-2], : level.shape[-1]]
+        weight = level[:, -1:]
+        trust = (weight * (3 if depth else 1)).clamp_max(1)
+        filled = level[:, :-1] * (trust / weight.clamp_min(1e-12)) + coarse * (1 - trust)
+    return filled
+
+
+def signed_distance(mask: Tensor) -> Tensor:
+    """Pixels from the edge of each channel's `mask > 0.5`, positive inside, and at most the picture's height."""
+    planes = (mask > 0.5).flatten(0, 1).cpu().numpy()
+    distances = np.empty(planes.shape, np.float32)
+    for distance, plane in zip(distances, planes, strict=True):
+        if plane.any() and not plane.all():
+            inner, outer = ndimage.distance_transform_edt(plane), ndimage.distance_transform_edt(~plane)
+            distance[:] = np.where(plane, inner - 0.5, 0.5 - outer)
+        else:
+            distance[:] = len(plane) if plane.any() else -len(plane)
+    return torch.from_numpy(distances).view(mask.shape).to(mask.device)
+
+
+def bounds(mask: Tensor, margin: int = 0, multiple: int = 1) -> tuple[slice, slice] | None:
+    """Rows and columns around the non-zero pixels of a [1, 1, H, W] mask, or None if it has none."""
+    present = mask[0, 0] != 0
+    spans = []
+    for line in (present.any(1), present.any(0)):
+        found = line.nonzero()[:, 0].tolist()
+        if not found:
+            return None
+        start = max(found[0] - margin, 0) // multiple * multiple
+        spans.append(slice(start, min(-(-(found[-1] + 1 + margin) // multiple) * multiple, len(line))))
+    return spans[0], spans[1]

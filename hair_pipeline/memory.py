@@ -1,0 +1,35 @@
+"""Remembers recent results in memory, so that a photo seen again is not embedded again."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from torch import Tensor
+
+Value = TypeVar("Value")
+
+
+def fingerprint(picture: Tensor) -> bytes:
+    """Equal for tensors of equal shape, layout and content."""
+    order = sorted(range(picture.dim()), key=lambda dim: -picture.stride(dim))  # the order in memory needs no copy
+    digest = hashlib.sha256(repr((picture.shape, order)).encode())
+    digest.update(picture.permute(order).contiguous().cpu().numpy().data)
+    return digest.digest()
+
+
+class Memory:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.entries: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def recall(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """The value under `key`, computed if it is new. The one unused for longest makes room."""
+        value: Value = self.entries.pop(key) if key in self.entries else compute()
+        self.entries[key] = value
+        while len(self.entries) > self.capacity:
+            self.entries.popitem(last=False)
+        return value
+
+    def clear(self) -> None:
+        self.entries.clear()

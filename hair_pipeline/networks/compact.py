@@ -1,0 +1,115 @@
+"""MobileStyleGAN, the compact generator, built from its published OpenVINO files."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .generator import Generator, fit_noise
+from .openvino_ir import read_constants
+
+_EARLY_BLOCKS = 3
+
+
+class _Gain(nn.Module):
+    """A style row's gain on each input channel."""
+
+    def __init__(self, constants: Mapping[str, Tensor], name: str, taps: int = 0) -> None:
+        super().__init__()
+        weight = constants[f"{name}.modulation.weight"]
+        scale = 1 / math.sqrt(taps * len(weight)) if taps else 1
+        self.weight = nn.Parameter(weight * scale)
+        self.bias = nn.Parameter(constants[f"{name}.modulation.bias"][0] * scale)
+
+    def forward(self, x: Tensor, row: Tensor) -> Tensor:
+        return x * F.linear(row, self.weight, self.bias)[:, :, None, None]
+
+
+class _Conv(nn.Module):
+    """Gain, an optional depthwise convolution, a dense one, noise, bias and activation."""
+
+    def __init__(self, constants: Mapping[str, Tensor], name: str, dense: Iterator[Tensor], noise: Iterator[Tensor]):
+        super().__init__()
+        self.gain = _Gain(constants, f"{name}.conv", taps=9)
+        depthwise = constants.get(f"{name}.conv.weight_dw")
+        self.depthwise = None if depthwise is None else nn.Parameter(depthwise[:, 0])
+        self.dense = nn.Parameter(next(dense))
+        self.bias = nn.Parameter(constants[f"{name}.bias"].flatten())
+        self.noise = nn.Parameter(next(noise))
+
+    def forward(self, x: Tensor, row: Tensor) -> Tensor:
+        x = self.gain(x, row).contiguous(memory_format=torch.channels_last)
+        if self.depthwise is not None:
+            x = F.conv2d(x, self.depthwise, padding=1, groups=len(self.depthwise))
+        x = F.conv2d(x, self.dense, self.bias, padding=self.dense.shape[-1] // 2)
+        return F.leaky_relu_(x.add_(fit_noise(self.noise, x.shape[-2], x.shape[-1])), 0.2)
+
+
+def _inverse_haar(x: Tensor, haar: Tensor) -> Tensor:
+    """[B, 4C, H, W] wavelet bands to [B, C, 2H, 2W]."""
+    batch, channels, height, width = x.shape
+    x = x.permute(0, 2, 3, 1)
+    channels //= 4
+    bands = torch.cat([x[..., :channels, None], x[..., channels:].unflatten(-1, (channels, 3))], -1)
+    cells = (bands @ haar).view(batch, height, width, channels, 2, 2)
+    return cells.permute(0, 1, 4, 2, 5, 3).reshape(batch, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
+
+
+class _Block(nn.Module):
+    def __init__(self, constants: Mapping[str, Tensor], name: str, dense: Iterator[Tensor], noise: Iterator[Tensor]):
+        super().__init__()
+        self.up = _Gain(constants, f"{name}.up")
+        self.first = _Conv(constants, f"{name}.conv1", dense, noise)
+        self.second = _Conv(constants, f"{name}.conv2", dense, noise)
+
+
+class CompactGenerator(Generator):
+    name = "compact"
+    rows = 16
+    early_rows = 1 + 2 * _EARLY_BLOCKS
+    size = 1024
+
+    def __init__(self, files: Mapping[str, Path]) -> None:
+        super().__init__()
+        mapping = read_constants(files["MappingNetwork.xml"], files["MappingNetwork.bin"]).values()
+        self.map_weights = nn.Parameter(torch.stack([value for value in mapping if value.shape == (512, 512)]))
+        self.map_biases = nn.Parameter(torch.stack([value for value in mapping if value.shape == (512,)]))
+
+        constants = read_constants(files["SynthesisNetwork.xml"], files["SynthesisNetwork.bin"])
+        dense = (value for name, value in constants.items() if name.endswith("_copy"))
+        noise = (
+            value for name, value in constants.items() if name.isdigit() and value.dim() == 4 and value.numel() > 1
+        )
+        self.start = nn.Parameter(constants["m.input.input"])
+        self.stem = _Conv(constants, "m.conv1", dense, noise)
+        self.blocks = nn.ModuleList(_Block(constants, f"m.layers.{i}", dense, noise) for i in range(7))
+        self.out_gain = _Gain(constants, "m.layers.6.to_img.conv", taps=1)
+        self.out_weight = nn.Parameter(constants["m.layers.6.to_img.conv.weight"])
+        self.out_bias = nn.Parameter(constants["m.layers.6.to_img.bias"].flatten())
+        self.haar = nn.Parameter(torch.tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 2)
+        self.requires_grad_(False)
+
+    def map(self, z: Tensor) -> Tensor:
+        x = z * z.square().mean(1, keepdim=True).add(1e-8).rsqrt()
+        for weight, bias in zip(self.map_weights, self.map_biases, strict=True):
+            x = F.leaky_relu(F.linear(x, weight, bias), 0.2) * math.sqrt(2)
+        return x
+
+    def _run(self, x: Tensor, w: Tensor, blocks: range) -> Tensor:
+        for index in blocks:
+            block = self.blocks[index]
+            assert isinstance(block, _Block)
+            first, second = w[:, 1 + 2 * index], w[:, 2 + 2 * index]
+            x = block.second(block.first(_inverse_haar(block.up(x, first), self.haar), first), second)
+        return x
+
+    def features(self, w: Tensor) -> Tensor:
+        return self._run(self.stem(self.start, w[:, 0]), w, range(_EARLY_BLOCKS))
+
+    def render(self, f: Tensor, w: Tensor) -> Tensor:
+        x = self._run(f, w, range(_EARLY_BLOCKS, len(self.blocks)))
+        x = F.conv2d(self.out_gain(x, w[:, -1]), self.out_weight, self.out_bias)
+        return _inverse_haar(x, self.haar) / 2 + 0.5

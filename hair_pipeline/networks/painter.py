@@ -1,0 +1,33 @@
+"""Paints skin, ears, clothes and background into a hole, following labels and continuing the photo."""
+
+import torch
+from torch import Tensor, nn
+
+from ..imaging.filters import fill, shrink
+from ..labels import FLESH, Label, among, one_hot
+from .unet import UNet
+
+
+def underpaint(image: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
+    """Fill the hole smoothly, each of flesh, clothes and background from what is visible of it.
+
+    `image` is [B, 3, H, W] in 0..1; `hole` (0 or 1) and `labels` are [B, 1, H, W].
+    """
+    flesh, clothes = among(labels, *FLESH), among(labels, Label.CLOTHES)
+    regions = torch.stack([flesh, clothes, 1 - flesh - clothes])
+    donors = torch.stack([among(labels, Label.SKIN, Label.NECK), clothes, among(labels, Label.BACKGROUND)])
+    donors = shrink(donors.flatten(0, 1), 2).view_as(donors) * (1 - hole)
+    donors = donors + 1e-4 * (1 - hole) * (donors.amax((2, 3, 4), keepdim=True) == 0)
+    filled = fill(image.repeat(3, 1, 1, 1), donors.flatten(0, 1)).unflatten(0, (3, -1))
+    return image.lerp((filled * regions).sum(0), hole)
+
+
+class Painter(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.net = UNet(3 + 1 + len(Label) + 4, 3, (32, 64, 96, 128, 192))
+
+    def forward(self, base: Tensor, hole: Tensor, labels: Tensor, guide: Tensor, guided: Tensor) -> Tensor:
+        """Finish `base`, an underpainting. `guide` is a rough RGB picture of the answer, valid where `guided` is 1."""
+        inputs = [4 * base - 2, hole, one_hot(labels), 4 * (guide - base) * guided, guided]
+        return base + hole * self.net(torch.cat(inputs, 1)) / 2

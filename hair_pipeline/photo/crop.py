@@ -1,0 +1,135 @@
+"""Finds a head in a photo and puts it on the canvas."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from .. import canvas
+from ..errors import HairError
+from ..imaging import affine
+from ..imaging.filters import blur, grow, resize, size_of
+from ..labels import FACE, Label, among
+from ..memory import fingerprint
+from ..networks.faces import extent
+from ..values import Head, Photo
+from .frame import canvas_frame, head_pose, onto_canvas, yaw
+
+if TYPE_CHECKING:
+    from ..models import Models
+
+OUTSIDE = 0.5  # the canvas's grey where the photo ends
+_SMALL_FACE = 80  # photo pixels
+_PROFILE = 48  # degrees of yaw, as the landmarks have it
+_BESIDE = 12  # canvas pixels from a head within which hair belongs to it
+
+
+def lift(pixels: Tensor, to_photo: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The map of a [1, 3, H, W] photo, and the mask of where the photo covers the canvas."""
+    inside = affine.coverage(to_photo, canvas.SIZE, size_of(pixels), device)
+    image = affine.pull(pixels, to_photo, canvas.SIZE, "bicubic", device).clamp(0, 1)
+    return image * inside + OUTSIDE * (1 - inside), inside
+
+
+def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
+    """The map of where hair is this person's: joined to their head, and nearer to it than to anyone else's."""
+    where = canvas.positions(canvas.SIZE, labels.device)
+
+    def distance(landmarks: Tensor) -> Tensor:
+        offset = where - head_pose(landmarks)[None, :2, 3:, None].to(labels.device)
+        return offset[:, :1].hypot(0.6 * offset[:, 1:]) / extent(landmarks)
+
+    mine = distance(own)
+    near = torch.ones_like(mine)
+    for other in others:
+        near = near * (mine < distance(other))
+    worn = among(labels, Label.HAIR, Label.HAT) * near
+    patches, _ = ndimage.label(grow(worn, 4)[0, 0].cpu().numpy())
+    head = grow(among(labels, *FACE, Label.EAR, Label.NECK) * (mine < 2), _BESIDE)[0, 0].cpu().numpy() > 0
+    joined = np.isin(patches, np.setdiff1d(patches[head], [0]))
+    return torch.from_numpy(joined).to(near) * near
+
+
+def _notes(landmarks: Tensor, box: Tensor) -> tuple[str, ...]:
+    notes = []
+    if (side := float((box[2:] - box[:2]).max())) < _SMALL_FACE:
+        notes.append(f"The face is only {side:.0f} pixels high, so the hair will have little detail.")
+    if abs(yaw(landmarks)) > _PROFILE:
+        notes.append("The face is nearly in profile, so the hair may not sit well.")
+    return tuple(notes)
+
+
+def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head:
+    to_photo = canvas_frame(faces[index])
+    others = [onto_canvas(face, to_photo) for face in faces]
+    landmarks = others.pop(index)
+    image, inside = lift(photo.pixels, to_photo, models.device)
+    tokens = models.backbone(image)
+    best = (chances := models.parser(tokens, image).softmax(1)).max(1, keepdim=True)
+    labels = (best.indices * inside).byte()
+    territory = _territory(labels, landmarks, others)
+    labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
+
+    hidden = grow(among(labels, Label.HAIR, Label.HAT), 3).maximum(1 - inside)
+    logits = models.layout(labels, hidden, head_pose(landmarks)[None].to(models.device))
+    logits[:, [Label.HAIR, Label.HAT, Label.EARRING]] = -1e4
+    guess = resize(blur(logits.softmax(1), 0.8), canvas.SIZE).max(1, keepdim=True).indices.byte()
+    certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
+    beneath = torch.where(hidden > certain, guess, labels)
+
+    boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
+    hair = chances[:, Label.HAIR, None] * territory * inside
+    notes = _notes(landmarks, boxes[index])
+    return Head(
+        models,
+        photo,
+        to_photo,
+        boxes,
+        index + 1,
+        landmarks,
+        image,
+        inside,
+        labels,
+        beneath,
+        hair,
+        0 * hair,
+        tokens,
+        notes,
+    )
+
+
+@torch.no_grad()
+def crop_head(models: Models, photo: Photo, face: int | None = None) -> Head:
+    """The head of face number `face`, counted from 1 and from the left, or of the largest."""
+    key = fingerprint(photo.pixels)
+    faces = models.memory.recall(key, lambda: models.faces(photo.pixels))
+    if not faces:
+        raise HairError("No face was found. Use a photo in which both eyes can be seen.")
+    if face is not None and not 1 <= face <= len(faces):
+        raise HairError(f"There is no face {face}: {len(faces)} {'was' if len(faces) == 1 else 'were'} found.")
+    index = max(range(len(faces)), key=lambda i: extent(faces[i])) if face is None else face - 1
+    blank = Photo(torch.empty(0))  # the memory holds no photo: one can be gigabytes
+    head = models.memory.recall(
+        (key, index, models.device), lambda: replace(_crop(models, photo, faces, index), photo=blank)
+    )
+    return replace(head, photo=photo)
+
+
+def mirror_head(head: Head) -> Head | None:
+    """The head as a mirror shows it, or None if the landmark model loses the face."""
+    image = head.image.flip(3)
+    landmarks = head.models.faces.in_crop(canvas.crop_of(image).cpu())
+    if landmarks is None:
+        return None
+    return replace(
+        head,
+        to_photo=affine.compose(head.to_photo, affine.scaling(-1, 1, canvas.WIDTH)),
+        landmarks=landmarks + torch.tensor([canvas.MARGIN, canvas.MARGIN, 0]),
+        image=image,
+        **{name: getattr(head, name).flip(3) for name in ("inside", "labels", "beneath", "hair", "hands", "tokens")},
+    )

@@ -1,0 +1,79 @@
+"""Stage 4: give the source what its old hair hid."""
+
+import torch
+from torch import Tensor
+
+from .. import canvas
+from ..imaging.filters import blur_within, bounds, fill, grow, resize, shrink
+from ..labels import FLESH, Label, among
+from ..losses import label_loss, pixel_loss
+from ..networks.generator import COARSE_ROWS
+from ..networks.layers import reduced_precision
+from ..networks.painter import underpaint
+from ..optimize import Problem, optimize
+from ..presets import InpaintSettings
+from ..values import Latent, Objective, Plate, Progress, silent
+from .align import shifted
+from .embed import on_canvas
+from .viewer import View, Viewer, soft_labels
+from .wiring import expect_head
+
+WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent here, the one that Objective Mask has."
+
+
+def label_problem(source: Latent, objective: Objective, shift: Tensor, settings: InpaintSettings) -> Problem:
+    """Moves `shift`, a whitened [1, COARSE_ROWS, 512] change to the source's codes."""
+    head = source.head
+    viewer = Viewer(head.models, settings.full_size)
+    photo, labels = canvas.crop_of(viewer.photo(head)), soft_labels(objective.labels)
+    attention = canvas.crop_of(head.inside * (0.3 + objective.uncovered * among(objective.labels, *FLESH) * 3))
+    kept = canvas.crop_of(head.inside * (1 - objective.removed.maximum(objective.hair)) * among(head.labels, *FLESH))
+
+    def terms() -> dict[str, Tensor]:
+        view = viewer(shifted(source, shift))
+        return {
+            "label": settings.label_weight * label_loss(view.logits, labels, attention),
+            "keep": settings.keep_weight * pixel_loss(view.image, photo, kept),
+        }
+
+    return Problem("Inpainting the source", [shift], terms, lambda: viewer(shifted(source, shift)).sketch.image)
+
+
+def _guide(view: View, objective: Objective) -> tuple[Tensor, Tensor]:
+    """The generator's skin in the photo's own tone, and the mask of where it shows the part that is wanted."""
+    head, size = objective.head, (canvas.CROP, canvas.CROP)
+    image = canvas.around(resize(view.viewer.models.generator.render(view.f, view.w).clamp(0, 1), size))
+    drawn = canvas.around(resize(view.sketch.logits, size)).max(1, keepdim=True).indices
+    agrees = shrink((drawn == objective.beneath) * among(drawn, Label.SKIN, Label.EAR, Label.NECK), 2)
+    shown = agrees * (objective.removed == 0) * head.inside
+    tone = fill((blur_within(head.image, shown, 5) + 0.03) / (blur_within(image, shown, 5) + 0.03), shown)
+    return (image + 0.03) * tone - 0.03, agrees * shown.amax()
+
+
+def paint_plate(objective: Objective, view: View | None = None) -> Plate:
+    """Paint the old hair out, guided by a view of the inpainted latent if there is one."""
+    head = objective.head
+    hole = (objective.removed > 0.02).float()
+    window = bounds(hole, margin=48, multiple=16)
+    if window is None:
+        return Plate(head.image, hole)
+    hole = hole.maximum(grow(1 - head.inside, 1))
+    base = underpaint(head.image, hole, objective.beneath)
+    guide, guided = (base, torch.zeros_like(hole)) if view is None else _guide(view, objective)
+    inputs = [part[..., window[0], window[1]] for part in (base, hole, objective.beneath, guide, guided * hole)]
+    image = base.clone()
+    with reduced_precision(base.device):
+        image[..., window[0], window[1]] = head.models.painter(*inputs).clamp(0, 1)
+    return Plate(image, objective.removed)
+
+
+@torch.no_grad()
+def inpaint(source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress = silent) -> Latent:
+    expect_head(source.head, objective.head, WRONG_OBJECTIVE)
+    shift = source.w.new_zeros(1, COARSE_ROWS, 512)
+    if settings.steps:
+        optimize(label_problem(source, objective, shift, settings), settings.steps, settings.rate, progress)
+    view = Viewer(source.head.models)(shifted(source, shift))
+    changed = resize(grow(objective.removed.maximum(objective.hair), canvas.CELL), canvas.CELLS)
+    f = source.f.lerp(on_canvas(view.f, source.f), changed)
+    return Latent(source.head, view.w, f, plate=paint_plate(objective, view))

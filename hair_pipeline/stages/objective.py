@@ -1,0 +1,99 @@
+"""Stage 3: decide what every pixel of the result should show."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from .. import canvas
+from ..errors import HairError
+from ..hair.matte import matte
+from ..imaging import affine
+from ..imaging.filters import blur, grow, ramp, size_of
+from ..labels import Brush, Label, among
+from ..values import Head, Latent, Objective, Warp
+from .align import unaligned
+from .wiring import expect_head, same_head, same_models
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The user's say in the hair's shape. Pictures are [1, 1, h, w], of any size, and stretch over the source photo."""
+
+    mask: Tensor | None = None  # 0..1; one that is all zero is no mask
+    mode: Literal["replace", "add", "remove"] = "replace"
+    edits: Tensor | None = None  # uint8 Brush values
+    keep_hat: bool = False
+
+
+_UNCHANGED = Shape()
+
+
+def warp_of(aligned: Latent, source: Head) -> Warp:
+    """A latent that skipped Align has its hair where its own photo has it."""
+    if aligned.warp is None:
+        return unaligned(aligned.head, source)
+    expect_head(
+        aligned.warp.onto, source, "The hair was aligned to another head. Connect the same source latent to both."
+    )
+    return aligned.warp
+
+
+def _from_photo(picture: Tensor, head: Head) -> Tensor:
+    (height, width), (photo_height, photo_width) = size_of(picture), head.photo.size
+    matrix = affine.compose(affine.scaling(width / photo_width, height / photo_height), head.to_photo)
+    return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
+
+
+def _removed(head: Head, keep_hat: bool) -> Tensor:
+    """The old hair with its stray strands and its shadow, and the hat."""
+    hat = among(head.labels, Label.HAT)
+    worn = (head.hair > 0.3).float().maximum(hat * (not keep_hat))
+    strands = (matte(head, head.image).alpha > 0.06).float()
+    behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES)
+    removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
+    spared = among(head.labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR).maximum(hat * keep_hat)
+    return removed * (1 - ramp(blur(spared, 1), 0.5, 0.95))
+
+
+@torch.no_grad()
+def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
+    same_models(aligned, source)
+    if shape.mode not in ("replace", "add", "remove"):
+        raise HairError(f"The mask's mode must be replace, add or remove, not {shape.mode!r}.")
+    head = source.head
+    warp = warp_of(aligned, head)
+    hair, front, beneath, removed = warp.hair, warp.front, head.beneath, _removed(head, shape.keep_hat)
+    # The guess at a bald head may be larger than the head under the new hair.
+    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < float(head.landmarks[[127, 356], 1].min())
+    outer = (
+        grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
+    )
+    beneath = beneath.masked_fill(grow(outer, 3) * removed * among(beneath, Label.SKIN) > 0.5, Label.BACKGROUND)
+
+    if shape.mask is not None and shape.mask.any():
+        mask = _from_photo(shape.mask, head)
+        hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
+        beneath = head.beneath if shape.mode != "add" else beneath
+        front = front if shape.mode == "remove" else front * (1 - mask * among(beneath, Label.EAR))
+    if shape.edits is not None and shape.edits.any():
+        hair = hair.maximum(painted := _from_photo(shape.edits == Brush.HAIR, head))
+        front = front * (1 - painted * among(beneath, Label.EAR))
+        for brush, label in ((Brush.SKIN, Label.SKIN), (Brush.BACKGROUND, Label.BACKGROUND)):
+            painted = _from_photo(shape.edits == brush, head)
+            hair = hair * (1 - painted)
+            wrong = among(beneath, Label.BACKGROUND) if brush == Brush.SKIN else 1 - among(beneath, Label.CLOTHES)
+            beneath = beneath.masked_fill(painted * removed * wrong > 0.5, label)
+    if shape.keep_hat and (hat := among(head.labels, Label.HAT)).any():
+        over = hat.flip(2).cummax(2).values.flip(2)  # no hair rises above it either
+        front = front.maximum(blur(grow(over, 20) * (grow(hat, 20).cummax(2).values == 0) + hat, 0.8).clamp_max(1))
+        front = front.maximum(blur(over * among(head.labels, Label.BACKGROUND), 0.8))
+        beneath = beneath.masked_fill(hat > 0, Label.HAT)
+
+    own = hair is warp.hair and same_head(aligned.head, head)
+    if own:
+        hair, removed, front = head.hair, torch.zeros_like(removed), torch.zeros_like(front)
+    keep = head.labels.masked_fill(head.labels == Label.HAIR, Label.BACKGROUND)
+    labels = beneath.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
+    return Objective(head, labels, keep, beneath, hair * (1 - front), removed, front, own)

@@ -1,0 +1,97 @@
+"""How the stages look at a latent: through the sketch head, or at a real render as the paper does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from .. import canvas
+from ..imaging import affine
+from ..imaging.filters import Size, resize, size_of
+from ..labels import one_hot
+from ..networks.backbone import PATCH
+from ..networks.layers import reduced_precision
+from ..networks.sketch import LABELS_PER_CELL, PIXELS_PER_CELL, Sketch
+from ..photo.frame import at_size
+from ..values import Head
+
+if TYPE_CHECKING:
+    from ..models import Models
+
+
+def _scaled(size: Size, factor: float) -> Size:
+    return round(size[0] * factor), round(size[1] * factor)
+
+
+def soft_labels(labels: Tensor) -> Tensor:
+    """A label map's crop as probabilities, at the size of a `View`'s logits."""
+    return resize(one_hot(canvas.crop_of(labels)), (32 * LABELS_PER_CELL,) * 2)
+
+
+@dataclass(frozen=True)
+class Viewer:
+    models: Models
+    full_size: bool = False
+    blocks: int = 5  # of VGG, at full size
+
+    @property
+    def pixels_per_cell(self) -> int:
+        return self.models.generator.size // 32 if self.full_size else PIXELS_PER_CELL
+
+    def photo(self, head: Head) -> Tensor:
+        """The head's canvas, at the resolution of this viewer's pictures."""
+        size = _scaled(canvas.CELLS, self.pixels_per_cell)
+        if size[0] <= canvas.HEIGHT:
+            return resize(head.image, size)
+        return affine.pull(head.photo.pixels, at_size(head.to_photo, size), size, device=self.models.device)
+
+    def features(self, image: Tensor) -> list[Tensor]:
+        """VGG features of a picture at this viewer's resolution. A sketch has too few pixels for the deep blocks."""
+        if not self.full_size:
+            return self.models.perceptual(image, 2)
+        return self.models.perceptual(
+            resize(image, _scaled(size_of(image), canvas.CELL / self.pixels_per_cell)), self.blocks
+        )
+
+    def __call__(self, w: Tensor, f: Tensor | None = None) -> View:
+        """A view of [1, rows, 512] codes, with their own F of the crop unless another is given."""
+        return View(self, w, self.models.generator.features(w) if f is None else f)
+
+
+@dataclass(frozen=True)
+class View:
+    """Each property is computed when a loss first asks for it."""
+
+    viewer: Viewer
+    w: Tensor
+    f: Tensor
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        models = self.viewer.models
+        late = models.fitted.space.whiten(self.w[:, models.generator.early_rows :])
+        with reduced_precision(self.f.device):
+            return models.fitted.sketch(self.f / models.fitted.feature_scale, late)
+
+    @cached_property
+    def image(self) -> Tensor:
+        """[1, 3, H, W] near 0..1."""
+        return self.viewer.models.generator.render(self.f, self.w) if self.viewer.full_size else self.sketch.image
+
+    @cached_property
+    def features(self) -> list[Tensor]:
+        return self.viewer.features(self.image)
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """[1, len(Label), 2h, 2w]."""
+        if not self.viewer.full_size:
+            return self.sketch.logits
+        models, (height, width) = self.viewer.models, _scaled(size_of(self.f), canvas.CELL)
+        image = F.pad(resize(self.image, (height, width)), (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
+        logits = models.parser(models.backbone(image), image)[..., :height, :width]
+        return resize(logits, _scaled(size_of(self.f), LABELS_PER_CELL))

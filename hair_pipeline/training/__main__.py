@@ -1,0 +1,105 @@
+"""Trains the committed heads: `python -m hair_pipeline.training DATA HEAD...`. See docs/training.md."""
+
+import argparse
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from ..networks.backbone import Backbone
+from ..networks.compact import CompactGenerator
+from ..networks.faces import FaceFinder
+from ..networks.fitted import Fitted
+from ..networks.layout import Layout
+from ..networks.parser import Parser
+from ..networks.perceptual import Perceptual
+from ..values import silent
+from ..weights.catalogue import default_folder
+from ..weights.fetch import fetch
+from ..weights.store import HEADS, head_path, load_head, save_head
+from .corpus import Corpus, gather, london_shots, parsing_shots
+from .fit import fit_heads
+from .layout import train_layout
+from .painter import train_painter
+from .parser import score_parser, train_parser
+from .samples import turned_shots
+from .turner import Views, score_turner, train_turner
+
+MINUTES = {"parser": 1.5, "compact": 2.2, "layout": 1.0, "turner": 1.0, "painter": 7.0}  # on an H100, in this order
+
+
+class Workshop:
+    """The networks and heads that training draws on, each made when it is first needed."""
+
+    def __init__(self, data: Path, out: Path, device: torch.device, people: int) -> None:
+        self.data, self.out, self.device, self.people = data, out, device, people
+        names = ("compact", "backbone", "vgg", "lpips", "faces")
+        self.files = {name: path for model in names for name, path in fetch(model, default_folder()).items()}
+        self.faces = FaceFinder(self.files)
+        self.backbone = Backbone(self.files["dinov2-small.safetensors"]).to(device)
+        self.generator = CompactGenerator(self.files).to(device)
+
+    @cached_property
+    def parser(self) -> Parser:
+        return load_head(Parser(), head_path("parser", self.out)).to(self.device)
+
+    @torch.no_grad()
+    def parsed(self, corpus: Corpus) -> Corpus:
+        batches = (images / 255 for images in corpus.images.split(8))
+        labels = torch.cat([self.parser(self.backbone(x), x).argmax(1, keepdim=True).byte() for x in batches])
+        return replace(corpus, labels=labels * corpus.inside)
+
+    @cached_property
+    def crops(self) -> Corpus:
+        return gather(parsing_shots(self.data, held_out=False), self.faces.in_crop, self.device)
+
+    @cached_property
+    def wide(self) -> Corpus:
+        return self.parsed(gather(london_shots(self.data, held_out=False), self.faces.largest, self.device))
+
+    @cached_property
+    def generated(self) -> Corpus:
+        fitted = load_head(Fitted(), head_path("compact", self.out)).to(self.device)
+        return self.parsed(gather(turned_shots(self.generator, fitted, self.people), self.faces.in_crop, self.device))
+
+    def train(self, name: str, minutes: float) -> nn.Module:
+        if name == "parser":
+            parser = train_parser(self.crops, self.backbone, minutes, silent)
+            print("held-out IoU", score_parser(parser, self.backbone, self.faces, parsing_shots(self.data, True)))
+            return parser
+        if name == "compact":
+            return fit_heads(self.generator, self.backbone, self.parser, self.faces, None, minutes, silent)
+        if name == "layout":
+            return train_layout(Corpus.join([self.crops, self.generated]), self.wide, minutes, silent)
+        if name == "turner":
+            turner = train_turner(Views.of(self.wide), Views.of(self.generated), minutes, silent)
+            held_out = self.parsed(gather(london_shots(self.data, held_out=True), self.faces.largest, self.device))
+            print("held-out hair IoU after a turn", round(score_turner(turner, Views.of(held_out)), 3))
+            return turner
+        layout = load_head(Layout(), head_path("layout", self.out)).to(self.device)
+        perceptual = Perceptual(self.files["vgg16-convolutions.safetensors"], self.files["lpips-vgg.pth"])
+        sources = {self.crops: 12, self.generated: 7, self.wide: 5}
+        return train_painter(sources, layout, perceptual.to(self.device), minutes, silent)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m hair_pipeline.training", description=__doc__)
+    parser.add_argument("data", type=Path, help="folder with parsing/, london/ and cases.csv")
+    parser.add_argument("heads", nargs="+", choices=MINUTES)
+    parser.add_argument("--out", type=Path, default=HEADS, help="where heads are written, and earlier ones read")
+    parser.add_argument("--minutes", type=float, help="training time for each head")
+    parser.add_argument("--people", type=int, default=500, help="generated people to train on")
+    parser.add_argument("--device", type=torch.device, default="cuda" if torch.cuda.is_available() else "cpu")
+    args = parser.parse_args()
+    torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
+    workshop = Workshop(args.data, args.out, args.device, args.people)
+    for name in args.heads:
+        print(f"training {name}", flush=True)
+        save_head(workshop.train(name, args.minutes or MINUTES[name]), head_path(name, args.out))
+
+
+if __name__ == "__main__":
+    main()

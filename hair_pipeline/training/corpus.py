@@ -1,0 +1,87 @@
+"""Heads to train on, all on the canvas."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from .. import canvas
+from ..imaging import affine
+from ..labels import Label
+from ..photo.crop import lift
+from ..photo.files import read_photo
+from ..photo.frame import canvas_frame, head_pose, onto_canvas
+
+HELD_OUT = 100  # the last parsing photos by name
+_FROM_CELEBA = torch.tensor(
+    [Label.BACKGROUND, Label.SKIN, Label.FEATURE, Label.GLASSES, Label.FEATURE, Label.FEATURE, Label.BROW, Label.BROW]
+    + [Label.EAR, Label.EAR, Label.FEATURE, Label.FEATURE, Label.FEATURE, Label.HAIR, Label.HAT, Label.EARRING]
+    + [Label.NECK, Label.NECK, Label.CLOTHES],
+    dtype=torch.uint8,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    images: Tensor  # [N, 3, H, W] uint8
+    labels: Tensor  # [N, 1, H, W] uint8
+    inside: Tensor  # [N, 1, H, W] bool
+    poses: Tensor  # [N, 3, 4]
+    people: Tensor  # [N]: views of one person share a number
+
+    def __len__(self) -> int:
+        return len(self.poses)
+
+    def __getitem__(self, index: Tensor) -> "Corpus":
+        return Corpus(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def draw(self, count: int) -> "Corpus":
+        return self[torch.randint(len(self), (count,), device=self.poses.device)]
+
+    @staticmethod
+    def join(parts: Sequence["Corpus"]) -> "Corpus":
+        return Corpus(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Corpus)))
+
+
+Shot = tuple[int, Tensor, Tensor | None]
+"""A person's number, a [1, 3, H, W] photo in 0..1, and its [1, 1, H, W] labels if it has any."""
+
+
+def gather(shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], device: torch.device) -> Corpus:
+    """Photos in which `find` finds no landmarks are left out. Those without labels get background."""
+    heads = []
+    for person, pixels, labels in shots:
+        if (landmarks := find(pixels)) is not None:
+            to_photo = canvas_frame(landmarks)
+            image, inside = lift(pixels, to_photo, device)
+            if labels is None:
+                labels = torch.zeros_like(inside)
+            else:
+                labels = affine.pull(labels.float(), to_photo, canvas.SIZE, "nearest", device) * inside
+            pose = head_pose(onto_canvas(landmarks, to_photo))[None].to(device)
+            number = torch.tensor([person], device=device)
+            heads.append(Corpus(image.mul(255).round().byte(), labels.byte(), inside > 0, pose, number))
+    return Corpus.join(heads)
+
+
+def parsing_shots(data: Path, held_out: bool) -> Iterator[Shot]:
+    """CelebAMask-HQ photos, with the labels that its authors' annotators drew."""
+    paths = sorted((data / "parsing" / "images").iterdir())
+    for person, path in enumerate(paths[-HELD_OUT:] if held_out else paths[:-HELD_OUT]):
+        indices = np.array(Image.open(data / "parsing" / "masks" / f"{path.stem}.png"))
+        yield person, read_photo(path).pixels, _FROM_CELEBA[torch.from_numpy(indices).long()][None, None]
+
+
+def london_shots(data: Path, held_out: bool) -> Iterator[Shot]:
+    """Several views of each sitter. Everyone whom the ruler's cases name is held out."""
+    with (data / "cases.csv").open() as file:
+        named = {Path(row[key]).name.split("_")[0] for row in csv.DictReader(file) for key in ("source", "reference")}
+    for path in sorted((data / "london").glob("*.jpg")):
+        person = path.name.split("_")[0]
+        if (person in named) == held_out:
+            yield int(person), read_photo(path).pixels, None
