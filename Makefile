@@ -20,7 +20,7 @@ CARRIER_SHA256 := de5d0c3204f9235bfa8e5b4e64d4b33439103b0fae9e668cfc25baecd46713
 # mypy needs the plugin in a folder whose name is an identifier, and a clone's may not be.
 TYPED := .cache/typed/plugin
 
-.PHONY: demo test lint serve examples models comfyui
+.PHONY: demo test lint serve examples benchmark models comfyui
 .NOTPARALLEL:
 
 demo: models
@@ -42,6 +42,9 @@ serve: comfyui models
 
 examples: comfyui .venv/.dev models
 	$(BIN)/python tests/comfy/build_examples.py
+
+benchmark: comfyui .venv/.dev models
+	$(BIN)/python benchmarks/run.py
 
 models: .venv/.library
 	$(BIN)/hair-transfer models

@@ -65,6 +65,7 @@ _FAR, _NEAR, _MESH = (
     "face_detection_short_range.tflite",
     "face_landmark.tflite",
 )
+_PALM, _HAND = "palm_detection_lite.tflite", "hand_landmark_lite.tflite"
 
 CATALOGUE = {
     "compact": Model(
@@ -112,7 +113,7 @@ CATALOGUE = {
         {"lpips-vgg.pth": Pin(7_289, "a78928a0af1e5f0fcb1f3b9e8f8c3a2a5a3de244d830ad5c1feddc79b8432868")},
     ),
     "faces": Model(
-        "the MediaPipe face models",
+        "the MediaPipe face and hand models",
         "Apache-2.0",
         Wheel(
             "mediapipe==0.10.14",
@@ -122,12 +123,16 @@ CATALOGUE = {
                 _FAR: f"mediapipe/modules/face_detection/{_FAR}",
                 _NEAR: f"mediapipe/modules/face_detection/{_NEAR}",
                 _MESH: f"mediapipe/modules/face_landmark/{_MESH}",
+                _PALM: f"mediapipe/modules/palm_detection/{_PALM}",
+                _HAND: f"mediapipe/modules/hand_landmark/{_HAND}",
             },
         ),
         {
             _FAR: Pin(676_746, "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1"),
             _NEAR: Pin(229_714, "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8"),
             _MESH: Pin(1_242_398, "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"),
+            _PALM: Pin(1_985_440, "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"),
+            _HAND: Pin(2_071_597, "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"),
         },
     ),
     "stylegan2-ffhq": Model(
