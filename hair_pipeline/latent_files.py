@@ -60,6 +60,7 @@ def _map(channels: int) -> _Rule:
 
 
 def _rules(models: Models) -> dict[str, _Rule]:
+    labels = _Rule((1, 1, *canvas.SIZE), 0, len(Label) - 1, floating=False)
     return {
         "w": _Rule((1, models.generator.rows, 512)),
         "f": _Rule((1, 512, *canvas.CELLS)),
@@ -71,8 +72,10 @@ def _rules(models: Models) -> dict[str, _Rule]:
         "head.landmarks": _Rule((468, 3), -4 * canvas.HEIGHT, 4 * canvas.HEIGHT, on_cpu=True),
         "head.image": _map(3),
         "head.inside": _map(1),
-        "head.labels": _Rule((1, 1, *canvas.SIZE), 0, len(Label) - 1, floating=False),
+        "head.labels": labels,
+        "head.beneath": labels,
         "head.hair": _map(1),
+        "head.hands": _map(1),
         "head.tokens": _Rule((1, 768, 40, 32)),
     }
 
@@ -197,7 +200,7 @@ def _pack(tensor: Tensor) -> tuple[Tensor, dict[str, Any]]:
     """
     narrow = _narrowest(tensor).clone(memory_format=torch.contiguous_format)
     dtype = str(tensor.dtype).removeprefix("torch.")
-    order = sorted(range(tensor.ndim), key=lambda axis: (-tensor.stride(axis), -tensor.shape[axis]))
+    order = sorted(range(tensor.ndim), key=lambda axis: (-tensor.stride()[axis], -tensor.shape[axis]))
     return narrow, {"dtype": dtype, "order": order, "crc32": _checksum(narrow)}
 
 

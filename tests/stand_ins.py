@@ -34,7 +34,7 @@ class StandIn:
 
     def load_models(self, folder, generator, device, progress):
         self.loads.append((folder, generator, device))
-        return SimpleNamespace(generator=SimpleNamespace(name=generator))
+        return SimpleNamespace(generator=SimpleNamespace(name=generator), fitted_path=Path("heads"))
 
     def run_stages(self, models, source, reference, options, progress):
         levels = tuple(round(float(photo.pixels[0, 0, 0, 0]) * 255) for photo in (source, reference))

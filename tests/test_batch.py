@@ -77,6 +77,15 @@ def test_one_photo_may_stand_for_a_folder_and_sheets_have_pages(command):
     assert len(list(Path("out").glob("contact-sheet-*.jpg"))) == 2
 
 
+def test_references_are_reused_in_groups_that_the_embedding_cache_can_hold(command, stand_in):
+    for number in range(10):
+        grey(f"cuts/{number}.png", 30 + 2 * number)
+    assert command(*FOLDERS)[0] == 0
+    assert len(set(stand_in.pairs)) == len(stand_in.pairs) == 24
+    assert [source for source, _ in stand_in.pairs] == ([20] * 6 + [80] * 6) * 2
+    assert len({reference for _, reference in stand_in.pairs[:12]}) == 6
+
+
 def test_first_takes_the_top_of_a_table(command, stand_in):
     table("people/ann.png,cuts/bob.png,sub/one.png", "people/ann.png,cuts/mop.heic", "gone.png,gone.png")
     assert command(*TABLE, "--first", 2, "--preset", "fast")[0] == 0
@@ -169,9 +178,22 @@ def test_a_killed_batch_does_only_what_is_left(command, stand_in):
         (lambda: shutil.rmtree("out/.hair-transfer"), 4),
         (lambda: grey("mask.png", 254), 4),
         (lambda: grey("colour.png", 50), 4),
+        (lambda: Path("heads").write_text("fitted again"), 4),
         (lambda: Path("library/stage.py").write_text("newer"), 4),
     ],
-    ids=["nothing", "touched", "input", "deleted", "replaced", "receipt", "no receipts", "mask", "colour", "update"],
+    ids=[
+        "nothing",
+        "touched",
+        "input",
+        "deleted",
+        "replaced",
+        "receipt",
+        "no receipts",
+        "mask",
+        "colour",
+        "fit",
+        "update",
+    ],
 )
 def test_a_result_is_done_only_while_its_files_are_the_same(command, stand_in, monkeypatch, change, again):
     os.mkdir("library")

@@ -94,8 +94,6 @@ def test_bad_flags_are_usage_errors(command, flags, message):
         ("run a.png . -o out.png", "Is a directory"),
         ("run a.png b.png -o out.png --color red", "red: No such file"),
         ("run a.png b.png -o out.png --mask a.png", "mostly grey"),
-        ("run a.png b.png -o out.png --device abacus", "device 'abacus'"),
-        ("run a.png b.png -o out.png --device cuda:99", "device 'cuda:99'"),
         ("run a.png b.png -o out.gif", "must end in"),
         ("run a.png b.png -o a.png/out.png", "not a folder"),
         ("run a.png b.png -o out.png --stages b.png", "not a folder"),
@@ -106,6 +104,8 @@ def test_bad_flags_are_usage_errors(command, flags, message):
         ("run clear.png b.png -o out.jpg", "transparency"),
         ("embed a.png -o a.png", "overwrite the input a.png"),
         ("embed a.png -o a.pt", "must end in .safetensors"),
+        ("fit --device abacus", "device 'abacus'"),
+        ("fit --device cuda:99", "device 'cuda:99'"),
         ("models --generator gone.pt --models .", "no generator 'gone.pt'"),
     ],
 )

@@ -11,9 +11,8 @@ from torch import Tensor
 from ..photo import profiles
 from ..sheets import sheet
 from ..values import Photo
-from .pairs import Pair
+from .pairs import Pair, in_groups
 
-_PER_PAGE = 6  # sources, and references
 _SIDE = 256
 
 
@@ -27,17 +26,13 @@ def contact_sheets(
     done = {(pair.source, pair.reference): results[pair.name] for pair in pairs if pair.name in results}
     sources, references = (sorted({key[side] for key in done}) for side in (0, 1))
     blank = torch.zeros(1, 3, 1, 1, device="cpu")
-    for rows, columns in product(_pages(sources), _pages(references)):
+    for rows, columns in product(in_groups(sources), in_groups(references)):
         cells: list[tuple[Path | None, str]] = [(None, ""), *((path, path.name) for path in columns)]
         for source in rows:
             cells.append((source, source.name))
             cells += [(done.get((source, path)), "" if (source, path) in done else "no result") for path in columns]
         pictures = [blank if path is None else _thumbnail(read(path)) for path, _ in cells]
         yield Photo(sheet(pictures, [caption for _, caption in cells], len(columns) + 1, _SIDE))
-
-
-def _pages(paths: Sequence[Path]) -> list[Sequence[Path]]:
-    return [paths[start : start + _PER_PAGE] for start in range(0, len(paths), _PER_PAGE)]
 
 
 def _thumbnail(photo: Photo) -> Tensor:

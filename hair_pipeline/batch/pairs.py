@@ -15,6 +15,7 @@ from ..photo.files import READABLE_SUFFIXES, check_writable
 from .table import read_table
 
 MAX_PAIRS = 250_000
+_GROUP = 6
 _SEPARATORS = str.maketrans({"\\": "/", "\0": None})  # a row with a null already has a problem
 _LONGEST_STEM = 100  # bytes of each input's name in a result's name
 
@@ -41,10 +42,16 @@ def from_table(table: Path, encoding: str | None = None) -> list[Pair]:
 
 
 def from_folders(sources: Path, references: Path) -> list[Pair]:
-    """Every pairing of the photos and latents in two folders, source by source. Either may be a single file."""
+    """Every pairing of the photos and latents in two folders. Either may be a single file."""
     left, right = _listing(sources), _listing(references)
     _check_count(len(left) * len(right))
-    return _named([Pair(f"{a.name} with {b.name}", a, b, "") for a, b in product(left, right)], None)
+    pairings = (pairing for group in in_groups(right) for pairing in product(left, group))
+    return _named([Pair(f"{a.name} with {b.name}", a, b, "") for a, b in pairings], None)
+
+
+def in_groups(paths: Sequence[Path]) -> list[Sequence[Path]]:
+    """As many at a time as fit across a contact sheet, and stay embedded while every source meets them."""
+    return [paths[start : start + _GROUP] for start in range(0, len(paths), _GROUP)]
 
 
 def checked(pairs: Iterable[Pair], folder: Path, inputs: Inputs) -> list[Pair]:

@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 
 from ..errors import HairError
-from ..models import generators
+from ..networks.choices import generators
 from ..weights.catalogue import CATALOGUE, COMMON, default_folder
 from ..weights.fetch import fetch
 from .terminal import Terminal

@@ -5,10 +5,7 @@ from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
-import torch
-
 from ..digests import file_digest
-from ..errors import HairError
 from ..latent_files import is_latent_file, load_latent
 from ..models import Models, load_models
 from ..photo.files import read_mask, read_photo
@@ -29,7 +26,7 @@ class Workspace:
     @cached_property
     def models(self) -> Models:
         args = self._args
-        return load_models(args.models, args.generator, usable_device(args.device), self._progress)
+        return load_models(args.models, args.generator, args.device, self._progress)
 
     def read(self, path: Path) -> Photo | Latent:
         """A photo, or a saved latent."""
@@ -56,7 +53,7 @@ class Workspace:
 
     def settings(self) -> dict[str, object]:
         """Everything in the flags that shapes a result, as JSON values. Files count by their contents."""
-        args = self._args
+        args, refitted = self._args, self.models.fitted_path
         return {
             **{name: getattr(args, name) for name in _PLAIN_SETTINGS},
             "preset": asdict(PRESETS[args.preset]),
@@ -64,19 +61,10 @@ class Workspace:
             "colour": file_digest(args.colour) if isinstance(args.colour, Path) else args.colour,
             "mask": args.mask and file_digest(args.mask),
             "generator": self.models.generator.name,
+            "heads": refitted.is_file() and file_digest(refitted),
         }
 
 
 def photo_of(value: Photo | Latent) -> Photo:
     """The photo itself, or the one that a latent came from."""
     return value.head.photo if isinstance(value, Latent) else value
-
-
-def usable_device(name: str | None) -> str | None:
-    """`name`, after checking that torch can compute there."""
-    try:
-        if name is not None:
-            torch.zeros(1, device=name).item()
-    except (RuntimeError, AssertionError, ImportError) as error:  # by the kind of device and the build of torch
-        raise HairError(f"Cannot use the device {name!r}: {str(error).splitlines()[0][:200]}") from error
-    return name

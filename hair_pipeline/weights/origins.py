@@ -38,7 +38,8 @@ def _stream_wheel(wheel: Wheel) -> Generator[bytes, None, None]:
     platform = TargetPython((3, 11), ["cp311"], "cp", ["manylinux2014_x86_64"])
     with PyPIClient(timeout=_TIMEOUT, follow_redirects=True) as session:
         session.auth = MultiDomainBasicAuth(prompting=False, index_urls=mirrors)
-        finder = PackageFinder(session, index_urls=mirrors, target_python=platform)
+        # unearth's own client does not quite match its own protocol.
+        finder = PackageFinder(session, index_urls=mirrors, target_python=platform)  # type: ignore[arg-type]
         links = [match.link for match in finder.find_matches(wheel.requirement)]
         link = next((link for link in links if link.filename == wheel.filename), None)
         if link is None:

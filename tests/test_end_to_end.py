@@ -1,0 +1,107 @@
+"""The command and saved latents on the real pipeline."""
+
+import lzma
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from icc import ADOBE_RGB
+from PIL import ExifTags, Image
+from stand_ins import TWO_RANKS, grey
+
+from hair_pipeline import Photo, examples, load_latent, read_photo, to_pillow, transfer
+from hair_pipeline.photo import profiles
+from hair_pipeline.photo.form import to_levels
+
+SOURCE, REFERENCE = examples.path("short-dark"), examples.path("long-blonde")
+QUICK = ("--preset", "fast", "--device", "cpu")
+FORMAT_1 = Path(__file__).with_name("fixtures") / "format-1.safetensors.xz"
+
+
+@pytest.fixture(autouse=True)
+def loaded_once(models, monkeypatch):
+    monkeypatch.setattr("hair_pipeline.cli.workspace.load_models", lambda *arguments: models)
+
+
+@pytest.fixture(scope="module")
+def expected(models):
+    return transfer(read_photo(SOURCE), read_photo(REFERENCE), models, preset="fast")
+
+
+def assert_is(path, result):
+    assert torch.equal(to_levels(read_photo(path).pixels), to_levels(result.photo.pixels))
+
+
+def test_run_gives_the_librarys_picture_and_the_stages_from_a_photo_stored_sideways(command, expected):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    sideways = to_pillow(read_photo(SOURCE).pixels).transpose(Image.Transpose.ROTATE_90)
+    sideways.putalpha(255)
+    sideways.save("내 사진.JPG", "PNG", exif=exif)
+    assert command("run", "내 사진.JPG", REFERENCE, "-o", "out.png", "--stages", "stages", *QUICK)[0] == 0
+    assert_is("out.png", expected)
+    assert read_photo("out.png").alpha.min() == 1
+    stages = {path.stem: read_photo(path).pixels for path in Path("stages").iterdir()}
+    assert len(stages) >= 12
+    assert all(picture.std() > 0 for name, picture in stages.items() if name != "mask-uncovered")
+    assert torch.equal(to_levels(stages["mask-hair"][:, :1]), to_levels(expected.hair))
+
+
+def test_saved_latents_give_exactly_the_result_of_fresh_ones(command, models, expected):
+    for photo, name in ((SOURCE, "me.safetensors"), (REFERENCE, "cut.safetensors")):
+        assert command("embed", photo, "-o", name, *QUICK)[0] == 0
+    loaded = [load_latent(name, models) for name in ("me.safetensors", "cut.safetensors")]
+    assert torch.equal(transfer(*loaded, models, preset="fast").photo.pixels, expected.photo.pixels)
+    assert command("batch", "me.safetensors", "cut.safetensors", "-o", "out", *QUICK)[0] == 0
+    assert_is("out/me__cut.png", expected)
+    assert Path("out/contact-sheet-1.jpg").is_file()
+
+
+def hair_colour(result):
+    return (result.photo.pixels * result.hair).sum((0, 2, 3)) / result.hair.sum()
+
+
+def test_a_file_of_format_1_still_gives_the_haircut_of_its_photo(models, example, tmp_path):
+    source = example("short-dark")
+    (tmp_path / "cut.safetensors").write_bytes(lzma.decompress(FORMAT_1.read_bytes()))
+    latent = load_latent(tmp_path / "cut.safetensors", models)
+    saved, fresh = (transfer(source, given, models, preset="fast") for given in (latent, latent.head.photo))
+    errors = [((photo.pixels - fresh.photo.pixels).abs() * fresh.hair).sum() for photo in (saved.photo, source)]
+    assert errors[0] < errors[1] / 2
+
+
+def test_hair_from_a_photo_in_another_profile_keeps_its_colour(models, example):
+    red = example("red-waves")
+    wide = profiles.convert(red.pixels, None, ADOBE_RGB)
+    plain, tagged = (
+        transfer(example("short-dark"), photo, models, preset="fast") for photo in (red, Photo(wide, None, ADOBE_RGB))
+    )
+    colour = hair_colour(plain)
+    if_ignored = profiles.convert(colour.view(1, 3, 1, 1), None, ADOBE_RGB).flatten()
+    assert tagged.photo.profile is None
+    assert (hair_colour(tagged) - colour).norm() < (if_ignored - colour).norm() / 3
+
+
+def test_no_face_is_one_line_and_no_file(command):
+    grey("wall.png", 128)
+    arguments = ["run", SOURCE, "wall.png", "-o", "out.png", *QUICK]
+    finished = subprocess.run([sys.executable, "-m", "hair_pipeline", *arguments], capture_output=True, text=True)
+    assert (finished.returncode, finished.stdout) == (1, "")
+    (line,) = finished.stderr.splitlines()
+    assert "face" in line
+    assert "reference" in line.lower()
+    assert os.listdir() == ["wall.png"]
+
+
+def test_two_ranks_make_the_same_pictures_as_one(command):
+    Path("pairs.csv").write_text(f"source,reference\n{SOURCE},{REFERENCE}\n{REFERENCE},{SOURCE}\n", encoding="utf-8")
+    one_thread = {**os.environ, "OMP_NUM_THREADS": "1"}  # as torchrun sets; threads change the order of sums
+    for launcher, folder in (([sys.executable], "one"), (TWO_RANKS, "two")):
+        arguments = ["-m", "hair_pipeline", "batch", "pairs.csv", "-o", folder, *QUICK]
+        subprocess.run([*launcher, *arguments], env=one_thread, check=True)
+    one, two = ({path.name: path.read_bytes() for path in Path(folder).glob("*.png")} for folder in ("one", "two"))
+    assert len(one) == 2
+    assert one == two
