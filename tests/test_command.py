@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,7 @@ def test_help_needs_no_torch(arguments):
 def test_run_writes_the_result_with_the_librarys_defaults(command, stand_in):
     assert command(*RUN) == (0, ["Wrote out.png"])
     assert level_of("out.png") == 150
-    assert stand_in.options == [Options()]
+    assert [asdict(options) for options in stand_in.options] == [asdict(Options())]
     assert stand_in.loads == [(None, "compact", None)]
 
 

@@ -28,7 +28,9 @@ def output_of(*command, cwd):
 def repository(tmp_path_factory):
     """A new git repository of the files as they are now."""
     folder = tmp_path_factory.mktemp("packaging") / "a clone"
-    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".git", ".venv", "*cache*", "*.egg-info", "build"))
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build"))
+    for name in (".gitignore", ".comfyignore"):
+        shutil.copy(ROOT / name, folder)
     git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
     for step in ("init --quiet", "add --all", "commit --quiet --message Test"):
         output_of(*git, *step.split(), cwd=folder)
