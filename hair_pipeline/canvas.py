@@ -10,23 +10,26 @@ from torch import Tensor
 
 CELL = 8  # canvas pixels in one cell of the generator's feature map
 CROP = 32 * CELL  # side of the FFHQ crop
-MARGIN = 12 * CELL  # above the crop, and on each side of it
-WIDTH = CROP + 2 * MARGIN
-HEIGHT = MARGIN + CROP + 26 * CELL  # down to the chest
+TOP = 12 * CELL  # above the crop
+LEFT = 19 * CELL  # on each side of it: room for a ponytail on a turned head
+CENTRE = (LEFT + CROP // 2, TOP + CROP // 2)  # of the crop
+WIDTH = CROP + 2 * LEFT
+HEIGHT = TOP + CROP + 26 * CELL  # down to the chest
 SIZE = (HEIGHT, WIDTH)
 CELLS = (HEIGHT // CELL, WIDTH // CELL)
 
 
 def crop_of(picture: Tensor) -> Tensor:
     """The FFHQ crop of a [..., H, W] picture of the canvas, as a view."""
-    start, side = (length * picture.shape[-1] // WIDTH for length in (MARGIN, CROP))
-    return picture[..., start : start + side, start : start + side]
+    top, left, side = (length * picture.shape[-1] // WIDTH for length in (TOP, LEFT, CROP))
+    return picture[..., top : top + side, left : left + side]
 
 
 def around(crop: Tensor, value: float = 0) -> Tensor:
     """A [..., S, S] picture of the FFHQ crop on a canvas filled with `value`."""
-    margin, below = (length * crop.shape[-1] // CROP for length in (MARGIN, HEIGHT - MARGIN - CROP))
-    return F.pad(crop, (margin, margin, margin, below), value=value)
+    return F.pad(
+        crop, [length * crop.shape[-1] // CROP for length in (LEFT, LEFT, TOP, HEIGHT - TOP - CROP)], value=value
+    )
 
 
 def positions(size: tuple[int, int], device: torch.device) -> Tensor:

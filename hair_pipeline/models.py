@@ -13,6 +13,7 @@ from .networks.faces import FaceFinder
 from .networks.fitted import Fitted
 from .networks.layers import frozen
 from .networks.layout import Layout
+from .networks.matter import Matter
 from .networks.painter import Painter
 from .networks.parser import Parser
 from .networks.perceptual import Perceptual
@@ -42,6 +43,7 @@ class Models(nn.Module):
         self.layout = load_head(Layout(), head_path("layout"))
         self.turner = load_head(Turner(), head_path("turner"))
         self.painter = load_head(Painter(), head_path("painter"))
+        self.matter = load_head(Matter(), head_path("matter"))
         self.fitted = Fitted()
         self.memory = Memory(_REMEMBERED)
         self.fitted_path = head_path(f"{self.generator.name}.heads", folder)

@@ -52,7 +52,7 @@ class Head:
     beneath: Tensor  # uint8 map: the labels as if the person had no hair and no hat
     hair: Tensor  # map: the probability of this person's hair
     hands: Tensor  # map: 1 on hands
-    tokens: Tensor  # [1, 768, 40, 32] backbone features
+    tokens: Tensor  # [1, 768, 40, 40] backbone features
     notes: tuple[str, ...] = ()  # why the result may be weak, for the user
 
 

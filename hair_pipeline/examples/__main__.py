@@ -29,7 +29,7 @@ SEEDS |= {"red-waves": 211, "turned": 258}
 _PAIR = (229, 170)
 _TRUNCATION = 0.7
 _ZOOM = 2  # photo pixels to a canvas pixel
-_FRAME = (slice(40 * _ZOOM, 440 * _ZOOM), slice(48 * _ZOOM, 400 * _ZOOM))
+_FRAME = (slice(40 * _ZOOM, 440 * _ZOOM), slice(104 * _ZOOM, 456 * _ZOOM))
 
 
 def portrait(models: Models, seed: int) -> Tensor:

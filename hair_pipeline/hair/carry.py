@@ -6,13 +6,10 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging import affine
 from ..imaging.filters import Size, blur, blur_within, bounds, fill, grow, ramp, resize, shrink
 from ..labels import FLESH, among
-from ..photo.frame import at_size
-from ..photo.profiles import convert
 from ..values import Head, Objective, Warp
-from .matte import Matte, matte
+from .matte import cut_out
 from .quilt import choose_patches, stitch
 
 _ROUNDS = 2
@@ -22,13 +19,6 @@ class Carried(NamedTuple):
     colour: Tensor  # [1, 3, H, W]
     alpha: Tensor  # [1, 1, H, W]
     seen: Tensor  # map: 1 where the hair is the reference's as it lies, 0 where it was grown from patches
-
-
-def cut_out(head: Head, size: Size, profile: bytes | None) -> Matte:
-    """A head's hair on its canvas at `size`, in the colours of `profile`."""
-    image = affine.pull(head.photo.pixels, at_size(head.to_photo, size), size, "bicubic", head.image.device)
-    colour, alpha = matte(head, image.clamp_(0, 1))
-    return Matte(convert(colour, head.photo.profile, profile), alpha)
 
 
 def _unstretched(flows: Tensor) -> Tensor:

@@ -8,8 +8,9 @@ from torch import Tensor
 from .. import canvas
 from ..labels import Label
 
-_DOME = 3.2  # hair that is cut at the top or side goes on for this many canvas pixels x sqrt(distance from its edge)
-_FALL = 13.0  # and hair that is cut at the bottom, for this many
+_RADIUS = 110.0  # canvas pixels: hair that is cut at the top or side goes on along an arc like a head's
+_HIGHEST = 34.0  # of that arc
+_FALL = 13.0  # hair that is cut at the bottom goes on for this x sqrt(distance from its edge)
 
 
 def complete_labels(labels: Tensor, inside: Tensor) -> Tensor:
@@ -17,16 +18,19 @@ def complete_labels(labels: Tensor, inside: Tensor) -> Tensor:
 
     Each stretch of hair along the frame gets a cap: a low one on the crown and sides, a long one below.
     """
-    within = ndimage.binary_erosion(inside[0, 0].cpu().numpy() > 0.5, border_value=1)
+    step = canvas.WIDTH / labels.shape[-1]
+    within = ndimage.binary_erosion(inside[0, 0].cpu().numpy() > 0.5, iterations=round(4 / step), border_value=1)
     hair = (labels[0, 0] == Label.HAIR).cpu().numpy()
     edge = within & ~ndimage.binary_erosion(within, np.ones((3, 3)), border_value=1)
     if not (edge & hair).any():
         return labels
-    step = canvas.WIDTH / labels.shape[-1]
     beyond, (rows, columns) = ndimage.distance_transform_edt(~within, step, return_indices=True)
     along = ndimage.distance_transform_edt(hair | ~edge, step).clip(max=canvas.CROP / 2)
-    depth = (np.sqrt(along) * hair)[rows, columns]
+    stretches, count = ndimage.label(edge & hair, np.ones((3, 3)))
+    half = np.append(0, ndimage.maximum(along, stretches, range(1, count + 1)))[stretches]
+    arc = _HIGHEST * np.tanh(along * (2 * half - along) / (2 * _RADIUS * _HIGHEST)) + 2
+    dome, fall = ((depth * (edge & hair))[rows, columns] for depth in (arc, _FALL * np.sqrt(along)))
     downward = ((np.arange(len(hair))[:, None] - rows) * step / beyond.clip(min=1e-6)).clip(min=0) ** 4
-    reach = ndimage.gaussian_filter(depth * (_DOME + (_FALL - _DOME) * downward) - beyond, 4 / step)
+    reach = ndimage.gaussian_filter(dome + (fall - dome) * downward - beyond, 4 / step)
     added = torch.from_numpy((reach > 0) & ~within).to(labels.device)
     return labels.masked_fill(added, Label.HAIR)

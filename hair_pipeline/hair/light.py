@@ -8,45 +8,57 @@ from torch import Tensor
 from .. import canvas
 from ..imaging.filters import blur, mean_within, ramp, resize, shrink
 from ..labels import Label, among
+from ..photo.profiles import convert
 from ..values import Head
 
 # Under white light, skin of every tone has log(R/G) and log(G/B) within these bounds.
 _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
+_TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
 
 class Dye(NamedTuple):
-    """A hair colour, as [1, 3, 1, 1] tensors."""
+    """A hair colour, as [B, 3, 1, 1] tensors."""
 
-    mean: Tensor
-    slope: Tensor  # how the colour changes from average hair to hair one standard deviation lighter
+    mean: Tensor  # RGB
+    slope: Tensor  # the change of log colour from typical hair to hair one standard deviation lighter
 
     @staticmethod
     def of(colour: Tensor, weight: Tensor) -> "Dye":
-        mean = mean_within(colour, weight)
-        lighter = (colour - mean).mean(1, keepdim=True)
+        """Of the pixels of a [B, 3, H, W] picture that `weight` [B, 1, H, W] picks."""
+        shade = (colour + _TOE).log()
+        shade = shade - mean_within(shade, weight)
+        lighter = shade.mean(1, keepdim=True)
         spread = mean_within(lighter.square(), weight).sqrt() + 1e-4
-        return Dye(mean, mean_within((colour - mean) * lighter, weight) / spread)
+        return Dye(mean_within(colour, weight), mean_within(shade * lighter, weight) / spread)
 
     @staticmethod
     def plain(rgb: Tensor) -> "Dye":
-        return Dye(rgb, (0.04 + 0.22 * rgb) * (1.25 - rgb).clamp_max(1))
+        return Dye(rgb, 0.44 - 0.32 * rgb)
+
+    @property
+    def contrast(self) -> Tensor:
+        """The slope in RGB."""
+        return (self.mean + _TOE) * self.slope
 
 
-def recolour(colour: Tensor, old: Dye, new: Dye) -> Tensor:
-    """[1, 3, H, W] hair of one dye in another, keeping its light and shade."""
-    lighter = (colour - old.mean).mean(1, keepdim=True) / old.slope.mean().clamp_min(0.02)
-    rest = colour - old.mean - lighter * old.slope
-    return (new.mean + 3.5 * (lighter / 3.5).tanh() * new.slope + 0.3 * rest).clamp(0, 1)
+def recolour(colour: Tensor, weight: Tensor, dye: Dye) -> Tensor:
+    """[B, 3, H, W] hair in another dye, keeping its light and shade. `weight` [B, 1, H, W] picks the hair."""
+    old, shade = Dye.of(colour, weight), (colour + _TOE).log()
+    shade = shade - mean_within(shade, weight)
+    lighter = shade.mean(1, keepdim=True) / old.slope.mean(1, keepdim=True).clamp_min(0.08)
+    dyed = (3 * (lighter / 3).tanh() * dye.slope + 0.2 * (shade - lighter * old.slope)).exp()
+    return (dyed * (dye.mean + _TOE) / mean_within(dyed, weight).clamp_min(1e-3) - _TOE).clamp(0, 1)
 
 
 def _look(head: Head) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """A photo's black level, white level, colour cast and colourfulness."""
-    values = head.image[0, :, ::2, ::2][:, head.inside[0, 0, ::2, ::2] > 0]
+    image = convert(head.image, head.photo.profile, None)
+    values = image[0, :, ::2, ::2][:, head.inside[0, 0, ::2, ::2] > 0]
     black, white = values.mean(0).quantile(0.002), values.amax(0).quantile(0.995)
-    skin = (mean_within(head.image, shrink(among(head.labels, Label.SKIN), 3)).flatten() + 0.02).log()
+    skin = (mean_within(image, shrink(among(head.labels, Label.SKIN), 3)).flatten() + 0.02).log()
     ratios = -skin.diff()
     excess = ratios - ratios.clamp(ratios.new_tensor(_SKIN_LOW), ratios.new_tensor(_SKIN_HIGH))
-    colourful = ramp(canvas.crop_of(head.image).std(1).mean(), 0.003, 0.015)
+    colourful = ramp(canvas.crop_of(image).std(1).mean(), 0.003, 0.015)
     cast = torch.stack([excess[0], 0 * excess[0], -excess[1]]) * colourful
     return black, white, (cast - cast.mean())[:, None, None], colourful
 

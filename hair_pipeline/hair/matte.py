@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, shrink, size_of
-from ..labels import Label, among
-from ..networks.painter import underpaint
+from .. import canvas
+from ..imaging.filters import Size, blur, bounds, grow, ramp, resize, size_of
+from ..networks.layers import reduced_precision
+from ..networks.matter import ZOOM
+from ..photo.crop import lift
+from ..photo.profiles import convert
 from ..values import Head
+from .unmixing import unmix
 
 
 class Matte(NamedTuple):
@@ -15,54 +20,18 @@ class Matte(NamedTuple):
     alpha: Tensor  # [1, 1, H, W]
 
 
-def _length(colours: Tensor) -> Tensor:
-    return colours.square().sum(1, keepdim=True)
-
-
-def matte(head: Head, image: Tensor) -> Matte:
-    """Matte `image`, a [1, 3, H, W] picture of the head's canvas at any resolution.
-
-    Each pixel near the hair's edge is read as a mix of the hair's colour and the backing's. Where those
-    two are alike, or the backing is busy, the parser's outline stands instead.
-    """
-    hair = (head.hair > 0.5).float()
-    core = shrink(hair.maximum(1 - head.inside), 4) * hair
-    core = core + 0.02 * hair * (1 - core)
-    hole = grow(hair.maximum(among(head.labels, Label.HAT)), 5).maximum(grow(1 - head.inside, 1))
-    backing = underpaint(head.image, hole, head.beneath)
-    smooth = underpaint(blur_within(backing, 1 - hole, 4), hole, head.beneath)
-    front = fill(blur_within(head.image, core, 4), core)
-    # Strands in the backing would tint it: leave out what leans toward the hair's colour, and look again.
-    lean = ((head.image - smooth) * (front - smooth)).sum(1, keepdim=True) / (_length(front - smooth) + 1e-3)
-    hole = hole.maximum(grow((lean > 0.06).float(), 1) * grow(hair, 16))
-    plain = (1 - hole) * (1 - among(head.labels, Label.FEATURE, Label.BROW, Label.GLASSES))
-    backing = underpaint(blur_within(head.image, plain, 2), 1 - plain, head.beneath)
-    busy = fill(blur_within(_length(head.image - blur_within(head.image, plain, 5)), plain, 6), plain).sqrt()
-    rough = fill(blur_within(_length(head.image - front), core, 6), core).sqrt()
-    contrast = blur(_length(front - backing).sqrt(), 2)
-    trust = ramp(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
-
-    open_air = among(head.beneath, Label.BACKGROUND)
-    near = blur(grow(hair, 4), 1.5)
-    far = (
-        blur(grow(hair, 16), 4) * open_air * ramp(contrast / (busy + 0.005), 7, 14) * shrink(open_air, 3).maximum(near)
-    )
-    reach = near.maximum(far) * (
-        1 - blur(grow(among(head.labels, Label.FEATURE, Label.BROW, Label.EAR, Label.GLASSES, Label.EARRING), 1), 1)
-    )
-    whole = hair.maximum(1 - head.inside)
-    depth = ramp(blur(whole, 2.5), 0.7, 0.98).lerp(
-        ramp(blur(whole, 7), 0.85, 1), ramp(contrast / (rough + 0.02), 2.5, 4.5)
-    )
-    guides = [front, backing, trust, reach * head.inside, depth * hair, ramp(head.hair, 0.4, 0.95), busy]
-    front, backing, trust, reach, solid, parsed, busy = (resize(guide, size_of(image)) for guide in guides)
-
-    line = front - backing
-    span = _length(line) + 1e-4
-    share = ((image - backing) * line).sum(1, keepdim=True) / span
-    floor = (0.03 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
-    measured = ((share - floor) / (0.88 - floor)).clamp(0, 1)
-    alpha = parsed.lerp(measured * reach, trust).maximum(solid)
-    residual = image - backing - alpha * line
-    gain = (alpha * 1.05 / (alpha.square() + 0.05)) * trust + alpha.square() * (1 - trust)
-    return Matte((front + residual * gain).clamp(0, 1), alpha)
+def cut_out(head: Head, size: Size, profile: bytes | None) -> Matte:
+    """A head's hair on its canvas at `size`, in the colours of `profile`."""
+    image = lift(head.photo.pixels, head.to_photo, head.image.device, size)[0]
+    mixture = torch.cat(unmix(head, image), 1)
+    layer = mixture[:, :4]
+    near = blur(grow((head.hair > 0.5).float(), 12), 3) * head.inside
+    trained = min(size, (canvas.HEIGHT * ZOOM, canvas.WIDTH * ZOOM))
+    if window := bounds(resize(near, trained) > 0.01, multiple=16):
+        inputs = [resize(part, trained)[..., window[0], window[1]] for part in (image, head.hair, mixture)]
+        change = layer.new_zeros(1, 4, *trained)
+        with reduced_precision(image.device):
+            change[..., window[0], window[1]] = head.models.matter(*inputs)
+        layer = (layer + resize(change * resize(near, size_of(change)), size)).clamp_(0, 1)
+    alpha = layer[:, 3:] * ramp(layer[:, 3:], 0.02, 0.1)
+    return Matte(convert(layer[:, :3], head.photo.profile, profile), (alpha * 1.03).clamp_max_(1))

@@ -7,7 +7,7 @@ from .. import canvas
 from ..imaging.filters import blur, resize, signed_distance, size_of
 from ..optimize import Problem
 
-KNOTS = (20, 16)
+KNOTS = (20, 20)
 _STIFFNESS = 14.0
 _TOLERANCE = 7.0  # canvas pixels; an edge much farther off is another edge, and is not pulled in
 

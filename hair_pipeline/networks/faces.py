@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..imaging import affine
 from ..imaging.filters import size_of
+from ..native_noise import silenced
 
 _SEARCH_SIDE = 1536  # faces are looked for in a copy no larger than this
 _MESH_SIDE = 192
@@ -40,7 +41,8 @@ class _Guess:
 class _Model:
     def __init__(self, path: Path) -> None:
         self.interpreter = Interpreter(model_content=path.read_bytes())
-        self.interpreter.allocate_tensors()
+        with silenced():
+            self.interpreter.allocate_tensors()
         entry = self.interpreter.get_input_details()[0]
         self.input, self.side = entry["index"], int(entry["shape"][1])
         self.outputs = [entry["index"] for entry in self.interpreter.get_output_details()]

@@ -38,6 +38,6 @@ def fit_noise(noise: Tensor, height: int, width: int) -> Tensor:
     side = noise.shape[-1]
     if (height, width) == (side, side):
         return noise
-    shift = canvas.MARGIN * side // canvas.CROP
-    tiled = noise.roll((shift, shift), (2, 3)).repeat(1, 1, -(-height // side), -(-width // side))
+    shift = [margin * side // canvas.CROP for margin in (canvas.TOP, canvas.LEFT)]
+    tiled = noise.roll(shift, (2, 3)).repeat(1, 1, -(-height // side), -(-width // side))
     return tiled[..., :height, :width]

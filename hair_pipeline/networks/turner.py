@@ -11,14 +11,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import canvas
-from ..imaging.filters import blur, resize, signed_distance
+from ..imaging.filters import blur, mean_within, resize, signed_distance
 from ..labels import FACE, Label, among
 
 SIZE = (canvas.HEIGHT // 4, canvas.WIDTH // 4)
 EMPTY, HAIR, BODY, EAR = range(4)
 _DEPTHS = 32
 _REACH = 1.35  # along a ray each way from the head's origin, in head units
-_CLUES = 10
+_CLUES = 11
 
 
 class Turned(NamedTuple):
@@ -34,12 +34,14 @@ def parts_of(labels: Tensor) -> Tensor:
 
 
 def clues(labels: Tensor) -> Tensor:
-    """[B, 1, H, W] labels of the canvas to the [B, 10, *SIZE] picture that the turner reads."""
+    """[B, 1, H, W] labels of the canvas to the [B, 11, *SIZE] picture that the turner reads."""
     face, ear, hair = (resize(among(labels, *part), SIZE) for part in (FACE, [Label.EAR], [Label.HAIR]))
     distance = signed_distance(torch.cat([hair, hair + face + ear, face, ear], 1))
     near, far = (distance / 3).tanh(), (distance[:, :3] / 14).tanh()
     row = blur(hair.mean(3, keepdim=True), 1.4).expand_as(hair)
-    return torch.cat([near, far, 3 * blur(hair, 9), 4 * row, 6 * hair.mean((2, 3), keepdim=True).expand_as(hair)], 1)
+    ragged = mean_within((blur(hair, 0.7) - blur(hair, 1.4)).abs(), blur(hair, 1.4) * (1 - blur(hair, 1.4)))
+    whole = torch.cat([7 * hair.mean((2, 3), keepdim=True), 30 * ragged - 2], 1).expand(-1, -1, *SIZE)
+    return torch.cat([near, far, 3 * blur(hair, 9), 5 * row, whole], 1)
 
 
 def project(pose: Tensor, points: Tensor) -> Tensor:

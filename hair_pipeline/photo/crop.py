@@ -13,12 +13,13 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..imaging import affine
-from ..imaging.filters import blur, grow, resize, size_of
+from ..imaging.filters import Size, grow, size_of
 from ..labels import FACE, Label, among
 from ..memory import fingerprint
 from ..networks.faces import extent
 from ..values import Head, Photo
-from .frame import canvas_frame, head_pose, onto_canvas, yaw
+from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
+from .parsing import see_beneath, with_chest
 
 if TYPE_CHECKING:
     from ..models import Models
@@ -29,10 +30,11 @@ _PROFILE = 48  # degrees of yaw, as the landmarks have it
 _BESIDE = 12  # canvas pixels from a head within which hair belongs to it
 
 
-def lift(pixels: Tensor, to_photo: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
-    """The map of a [1, 3, H, W] photo, and the mask of where the photo covers the canvas."""
-    inside = affine.coverage(to_photo, canvas.SIZE, size_of(pixels), device)
-    image = affine.pull(pixels, to_photo, canvas.SIZE, "bicubic", device).clamp(0, 1)
+def lift(pixels: Tensor, to_photo: Tensor, device: torch.device, size: Size = canvas.SIZE) -> tuple[Tensor, Tensor]:
+    """A [1, 3, H, W] photo on the canvas, and the mask of where it covers the canvas."""
+    matrix = at_size(to_photo, size)
+    inside = affine.coverage(matrix, size, size_of(pixels), device)
+    image = affine.pull(pixels, matrix, size, "bicubic", device).clamp(0, 1)
     return image * inside + OUTSIDE * (1 - inside), inside
 
 
@@ -74,13 +76,8 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     labels = (best.indices * inside).byte()
     territory = _territory(labels, landmarks, others)
     labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
-
-    hidden = grow(among(labels, Label.HAIR, Label.HAT), 3).maximum(1 - inside)
-    logits = models.layout(labels, hidden, head_pose(landmarks)[None].to(models.device))
-    logits[:, [Label.HAIR, Label.HAT, Label.EARRING]] = -1e4
-    guess = resize(blur(logits.softmax(1), 0.8), canvas.SIZE).max(1, keepdim=True).indices.byte()
-    certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
-    beneath = torch.where(hidden > certain, guess, labels)
+    labels = with_chest(labels, image)
+    beneath = see_beneath(models.layout, labels, inside, head_pose(landmarks)[None].to(models.device))
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
     hair = chances[:, Label.HAIR, None] * territory * inside
@@ -129,7 +126,7 @@ def mirror_head(head: Head) -> Head | None:
     return replace(
         head,
         to_photo=affine.compose(head.to_photo, affine.scaling(-1, 1, canvas.WIDTH)),
-        landmarks=landmarks + torch.tensor([canvas.MARGIN, canvas.MARGIN, 0]),
+        landmarks=landmarks + torch.tensor([canvas.LEFT, canvas.TOP, 0]),
         image=image,
         **{name: getattr(head, name).flip(3) for name in ("inside", "labels", "beneath", "hair", "hands", "tokens")},
     )

@@ -34,7 +34,7 @@ def canvas_frame(landmarks: Tensor) -> Tensor:
     x = across + torch.stack([down[1], -down[0]])
     x = x / x.norm() * torch.maximum(2 * across.norm(), 1.8 * down.norm()) / (canvas.CROP / 2)
     y = torch.stack([-x[1], x[0]])
-    corner = eyes + 0.1 * down - (x + y) * (canvas.MARGIN + canvas.CROP / 2)
+    corner = eyes + 0.1 * down - x * canvas.CENTRE[0] - y * canvas.CENTRE[1]
     return torch.stack([x, y, corner], 1)
 
 

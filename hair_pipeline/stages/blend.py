@@ -7,13 +7,14 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..hair.carry import Carried, carry, cut_out
+from ..hair.carry import Carried, carry
 from ..hair.light import Dye, contact_shadow, recolour, relight
+from ..hair.matte import cut_out
 from ..imaging import affine
 from ..imaging.filters import Size, blur, blur_within, mean_within, resize, shrink, size_of
 from ..losses import grams, perceptual_loss, style_loss
 from ..optimize import Problem, optimize
-from ..photo.frame import at_size
+from ..photo.crop import lift
 from ..photo.profiles import convert
 from ..presets import BlendSettings
 from ..values import Head, Latent, Objective, Overlay, Plate, Progress, silent
@@ -97,10 +98,10 @@ def _own_hair(head: Head, size: Size, dye: Dye | None) -> Overlay:
     """The source's hair stays where it is, with every pixel of its detail. Only its colour changes."""
     colour, alpha = cut_out(head, size, head.photo.profile)
     old = Dye.of(colour, alpha.square())
-    gain = torch.ones_like(old.slope) if dye is None else (dye.slope / old.slope.clamp_min(0.02)).clamp(0.2, 2)
+    gain = torch.ones_like(old.slope) if dye is None else (dye.contrast / old.contrast.clamp_min(0.02)).clamp(0.2, 2)
     keep = 1 + alpha * (gain - 1)
-    photo = affine.pull(head.photo.pixels, at_size(head.to_photo, size), size, "bicubic", alpha.device)
-    add = photo * (1 - keep) + alpha * ((colour if dye is None else recolour(colour, old, dye)) - colour)
+    photo, _ = lift(head.photo.pixels, head.to_photo, alpha.device, size)
+    add = photo * (1 - keep) + alpha * ((colour if dye is None else recolour(colour, alpha.square(), dye)) - colour)
     return Overlay(keep, add, alpha, torch.zeros_like(alpha))
 
 
@@ -129,7 +130,7 @@ def blend(
     if dye is None:
         strands = relight(strands, aligned.head, head, settings.relight)
     else:
-        strands = recolour(strands, Dye.of(strands, hair.alpha.square()), dye)
+        strands = recolour(strands, hair.alpha.square(), dye)
     overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, strands, hair.alpha, settings.shadow)
     notes = tuple(f"Reference: {note}" for note in aligned.head.notes)
     if aligned.head.hair.sum() < _NO_HAIR:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..hair.matte import matte
+from ..hair.unmixing import unmix
 from ..imaging import affine
 from ..imaging.filters import blur, grow, ramp, size_of
 from ..labels import Brush, Label, among
@@ -50,7 +50,7 @@ def _removed(head: Head, keep_hat: bool) -> Tensor:
     """The old hair with its stray strands and its shadow, and the hat."""
     hat = among(head.labels, Label.HAT)
     worn = (head.hair > 0.3).float().maximum(hat * (not keep_hat))
-    strands = (matte(head, head.image).alpha > 0.06).float()
+    strands = (unmix(head, head.image).alpha > 0.06).float()
     behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES)
     removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
     spared = among(head.labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR).maximum(hat * keep_hat)

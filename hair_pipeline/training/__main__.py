@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -12,9 +13,13 @@ from ..networks.backbone import Backbone
 from ..networks.compact import CompactGenerator
 from ..networks.faces import FaceFinder
 from ..networks.fitted import Fitted
+from ..networks.layers import Module
 from ..networks.layout import Layout
+from ..networks.matter import ZOOM
+from ..networks.painter import Painter
 from ..networks.parser import Parser
 from ..networks.perceptual import Perceptual
+from ..photo.parsing import with_chest
 from ..values import silent
 from ..weights.catalogue import default_folder
 from ..weights.fetch import fetch
@@ -22,12 +27,20 @@ from ..weights.store import HEADS, head_path, load_head, save_head
 from .corpus import Corpus, gather, london_shots, parsing_shots
 from .fit import fit_heads
 from .layout import train_layout
+from .matter import train_matter
 from .painter import train_painter
 from .parser import score_parser, train_parser
 from .samples import turned_shots
 from .turner import Views, score_turner, train_turner
 
-MINUTES = {"parser": 1.5, "compact": 2.2, "layout": 1.0, "turner": 1.0, "painter": 7.0}  # on an H100, in this order
+MINUTES = {
+    "parser": 1.5,
+    "compact": 2.2,
+    "layout": 1.0,
+    "turner": 1.0,
+    "matter": 1.5,
+    "painter": 9.0,
+}  # on an H100, in this order
 
 
 class Workshop:
@@ -49,7 +62,7 @@ class Workshop:
     def parsed(self, corpus: Corpus) -> Corpus:
         batches = (images / 255 for images in corpus.images.split(8))
         labels = torch.cat([self.parser(self.backbone(x), x).argmax(1, keepdim=True).byte() for x in batches])
-        return replace(corpus, labels=labels * corpus.inside)
+        return replace(corpus, labels=with_chest(labels * corpus.inside, corpus.images / 255))
 
     @cached_property
     def crops(self) -> Corpus:
@@ -64,24 +77,37 @@ class Workshop:
         fitted = load_head(Fitted(), head_path("compact", self.out)).to(self.device)
         return self.parsed(gather(turned_shots(self.generator, fitted, self.people), self.faces.in_crop, self.device))
 
+    def resumed(self, head: Module, name: str) -> Module:
+        """A head that is already in the output folder goes on learning."""
+        path = head_path(name, self.out)
+        return (load_head(head, path).requires_grad_() if path.is_file() else head).to(self.device)
+
     def train(self, name: str, minutes: float) -> nn.Module:
         if name == "parser":
-            parser = train_parser(self.crops, self.backbone, minutes, silent)
+            parser = train_parser(self.resumed(Parser(), name), self.crops, self.backbone, minutes, silent)
             print("held-out IoU", score_parser(parser, self.backbone, self.faces, parsing_shots(self.data, True)))
             return parser
         if name == "compact":
             return fit_heads(self.generator, self.backbone, self.parser, self.faces, None, minutes, silent)
         if name == "layout":
-            return train_layout(Corpus.join([self.crops, self.generated]), self.wide, minutes, silent)
+            return train_layout(
+                self.resumed(Layout(), name), Corpus.join([self.crops, self.generated]), self.wide, minutes, silent
+            )
         if name == "turner":
             turner = train_turner(Views.of(self.wide), Views.of(self.generated), minutes, silent)
             held_out = self.parsed(gather(london_shots(self.data, held_out=True), self.faces.largest, self.device))
             print("held-out hair IoU after a turn", round(score_turner(turner, Views.of(held_out)), 3))
             return turner
         layout = load_head(Layout(), head_path("layout", self.out)).to(self.device)
+        if name == "matter":
+            shots = chain(parsing_shots(self.data, held_out=False), london_shots(self.data, held_out=False))
+            corpus = gather(shots, self.faces.largest, self.device, ZOOM)
+            return train_matter(corpus, self.backbone, self.parser, layout, 20 * self.people, minutes, silent)
         perceptual = Perceptual(self.files["vgg16-convolutions.safetensors"], self.files["lpips-vgg.pth"])
         sources = {self.crops: 12, self.generated: 7, self.wide: 5}
-        return train_painter(sources, layout, perceptual.to(self.device), minutes, silent)
+        return train_painter(
+            self.resumed(Painter(), name), sources, layout, perceptual.to(self.device), minutes, silent
+        )
 
 
 def main() -> None:

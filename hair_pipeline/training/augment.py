@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import Size, blur, resize, size_of
+from ..imaging.filters import Size, blur, ramp, resize, size_of
 
 
 def uniform(like: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
@@ -56,6 +56,19 @@ def pattern(like: Tensor) -> Tensor:
     mottle = (clouds(like, 1, int(torch.randint(4, 60, ()))) * uniform(like, 0.5, 6)).sigmoid()
     mix = stripes.lerp(mottle, chance(like, 0.5)) * chance(like, 0.5) * uniform(like, 0.1, 1)
     return (first.lerp(second, mix) * (1 + uniform(like, 0, 0.1) * clouds(like, 1, 3))).clamp(0, 1)
+
+
+def backdrop(like: Tensor, others: Tensor, hair: Tensor) -> Tensor:
+    """Patterns and blurred pieces of other canvases, often close to the [B, 3, 1, 1] colour of the hair."""
+    spot = like.new_tensor(canvas.CENTRE)[:, None, None] + uniform(like, -100, 100, 2)
+    real = resize(canvas.sample(others, jitter(like, (140, 140), (0.7, 2), 3.2, 0, spot)), size_of(like))
+    drawn = (
+        pattern(like).lerp(blur(real, 6), chance(like, 0.5)).lerp(pattern(like), ramp(clouds(like, 1, 7), 0.6, 0.66))
+    )
+    drawn = drawn.lerp(blur(drawn, 5), chance(like, 0.5))
+    return drawn.lerp(
+        hair, chance(like, 0.4) * ramp(clouds(like, 1, 9) + uniform(like, -1, 2), -0.3, 0.3) * uniform(like, 0.5, 1)
+    )
 
 
 def degrade(image: Tensor) -> Tensor:

@@ -52,13 +52,20 @@ Shot = tuple[int, Tensor, Tensor | None]
 """A person's number, a [1, 3, H, W] photo in 0..1, and its [1, 1, H, W] labels if it has any."""
 
 
-def gather(shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], device: torch.device) -> Corpus:
-    """Photos in which `find` finds no landmarks are left out. Those without labels get background."""
+def gather(
+    shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], device: torch.device, zoom: int = 1
+) -> Corpus:
+    """Photos in which `find` finds no landmarks are left out. Those without labels get background.
+
+    Images have `zoom` pixels to a canvas pixel.
+    """
     heads = []
     for person, pixels, labels in shots:
         if (landmarks := find(pixels)) is not None:
             to_photo = canvas_frame(landmarks)
             image, inside = lift(pixels, to_photo, device)
+            if zoom > 1:
+                image, _ = lift(pixels, to_photo, device, (canvas.HEIGHT * zoom, canvas.WIDTH * zoom))
             if labels is None:
                 labels = torch.zeros_like(inside)
             else:

@@ -18,15 +18,14 @@ def borrowed_hair(heads: Corpus) -> Tensor:
     """[B, 1, H, W] masks of these people's hair, moved about, often larger and often down the chest."""
     hair = among(heads.labels, Label.HAIR, Label.HAT)
     at = jitter(hair, canvas.SIZE, (0.92, 1.2), 0.12, 12) + 5 * clouds(hair, 2, 7)
-    chin = canvas.MARGIN + 0.8 * canvas.CROP
+    chin = canvas.TOP + 0.8 * canvas.CROP
     lowered = at[:, 1:].minimum(chin + (at[:, 1:] - chin) * uniform(hair, 0.1, 1))
     return canvas.sample(hair, torch.cat([at[:, :1], lowered], 1), "nearest")
 
 
-def train_layout(crops: Corpus, wide: Corpus, minutes: float, progress: Progress) -> Layout:
+def train_layout(layout: Layout, crops: Corpus, wide: Corpus, minutes: float, progress: Progress) -> Layout:
     """`crops` end at the collar. `wide` shows shoulders."""
     device = crops.poses.device
-    layout = Layout().to(device)
     where = canvas.positions(canvas.SIZE, device)
 
     def loss() -> Tensor:

@@ -14,6 +14,7 @@ from ..networks.layers import reduced_precision
 from ..networks.layout import Layout
 from ..networks.painter import Painter, underpaint
 from ..networks.perceptual import Perceptual
+from ..photo.parsing import see_beneath
 from ..values import Progress
 from .augment import chance, clouds, jitter, pattern, relight, uniform
 from .corpus import Corpus
@@ -21,7 +22,7 @@ from .layout import borrowed_hair
 from .loop import descend, schedule
 
 _WINDOW = (256, 256)
-_REUSES = 3  # steps drawn from each pool of examples, which are cheaper to make in bulk
+_REUSES = 4  # steps drawn from each pool of examples, which are cheaper to make in bulk
 
 
 class _Critic(nn.Module):
@@ -46,16 +47,18 @@ class _Critic(nn.Module):
 def _examples(heads: Corpus, donors: Corpus, layout: Layout) -> list[Tensor]:
     """The truth, where it is known, and the painter's five inputs."""
     image, count = heads.images / 255, len(heads)
-    unknown = among(heads.labels, Label.HAIR, Label.HAT).maximum(1 - heads.inside.float())
-    unknown = grow(unknown, 4)
-    guessed = resize(layout(heads.labels, unknown, heads.poses), canvas.SIZE).argmax(1, keepdim=True)
-    labels = torch.where(unknown > 0, guessed, heads.labels)
+    unknown = grow(among(heads.labels, Label.HAIR, Label.HAT).maximum(1 - heads.inside.float()), 4)
+    with reduced_precision(image.device):
+        labels = see_beneath(layout, heads.labels, heads.inside.float(), heads.poses)
     ears = grow(among(labels, Label.EAR), 8) * chance(image, 0.5)
     hole = borrowed_hair(donors.draw(count)).maximum(borrowed_hair(donors.draw(count)) * chance(image, 0.3))
     hole = grow(hole, 4).maximum(ears).maximum((clouds(image, 1, 12) > 1.4).float()).maximum(unknown)
 
     tall = heads.inside[:, :, 400:].flatten(1).any(1)[:, None, None, None]
-    centre = canvas.MARGIN + canvas.CROP / 2 + torch.cat([uniform(image, -60, 60), uniform(image, -20, 100)], 1) * tall
+    centre = (
+        image.new_tensor(canvas.CENTRE)[:, None, None]
+        + torch.cat([uniform(image, -60, 60), uniform(image, -20, 100)], 1) * tall
+    )
     at = jitter(image, _WINDOW, (0.9, 1.15), 0.15, 14, centre)
     masks = canvas.sample(torch.cat([labels.float(), hole, unknown], 1), at, "nearest")
     labels, hole, known = masks[:, :1].byte(), masks[:, 1:2], 1 - masks[:, 2:]
@@ -81,12 +84,17 @@ def _mean(values: Tensor, weight: Tensor) -> Tensor:
 
 
 def train_painter(
-    sources: dict[Corpus, int], layout: Layout, perceptual: Perceptual, minutes: float, progress: Progress
+    painter: Painter,
+    sources: dict[Corpus, int],
+    layout: Layout,
+    perceptual: Perceptual,
+    minutes: float,
+    progress: Progress,
 ) -> Painter:
     """`sources` gives how many heads of each corpus go into a batch. The first also lends its hair."""
     donors = next(iter(sources))
     device = donors.poses.device
-    painter, critic = Painter().to(device), _Critic().to(device)
+    critic = _Critic().to(device)
     average = copy.deepcopy(painter)
     follow = torch.optim.swa_utils.get_ema_multi_avg_fn(0.995)
     paint = torch.optim.Adam(painter.parameters(), 1e-3, (0.8, 0.99))
@@ -108,14 +116,14 @@ def train_painter(
         loss = 4 * _mean((fake - real).abs(), judged) + 0.3 * _mean((painted - base).abs(), 1 - known)
         for ours, theirs in zip(perceptual(fake, 4), wanted, strict=True):
             loss = loss + 2 * _mean((ours - theirs).square().sum(1, keepdim=True), judged)
-        if spent > 0.25:
+        if spent > 0.1:
             with reduced_precision(device):
                 scores = critic.requires_grad_(True)(torch.cat([real, fake.detach()]), labels.repeat(2, 1, 1, 1))
             on_real, on_fake = scores[-1].chunk(2)
             descend(judge, _mean(F.softplus(-on_real), judged) + _mean(F.softplus(on_fake), judged))
             with reduced_precision(device):
                 activations = critic.requires_grad_(False)(fake, labels)
-            loss = loss + 0.12 * _mean(F.softplus(-activations[-1]), judged)
+            loss = loss + 0.06 * _mean(F.softplus(-activations[-1]), judged)
             for ours, theirs in zip(activations[:-1], scores, strict=False):
                 loss = loss + 0.25 * _mean((ours - theirs[: len(ours)].detach()).abs(), judged)
         descend(paint, loss)

@@ -16,7 +16,7 @@ from ..networks.parser import Parser
 from ..photo.crop import OUTSIDE, lift
 from ..photo.frame import canvas_frame
 from ..values import Progress
-from .augment import chance, degrade, jitter, masked_cross_entropy, pattern, relight, uniform
+from .augment import backdrop, chance, degrade, jitter, masked_cross_entropy, pattern, relight, uniform
 from .corpus import Corpus, Shot
 from .loop import train
 
@@ -25,11 +25,11 @@ def _batch(corpus: Corpus, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """Images, labels and the weight of each pixel."""
     heads = corpus.draw(count)
     image = heads.images / 255
-    face = torch.full_like(uniform(image, 0, 1, 2), canvas.MARGIN + canvas.CROP / 2)
+    face = image.new_tensor(canvas.CENTRE)[:, None, None]
     at = jitter(image, (448, 392), (0.8, 1.35), 0.3, 50, face)
 
     # The crops end at the collar. Folding their last rows back and forth gives hair and clothes down the chest.
-    fold, depth = canvas.MARGIN + canvas.CROP - uniform(image, 6, 12), uniform(image, 6, 16)
+    fold, depth = canvas.TOP + canvas.CROP - uniform(image, 6, 12), uniform(image, 6, 16)
     below = ((at[:, 1:] - fold) * uniform(image, 0.15, 0.7)).clamp_min(0) % (2 * depth)
     folded = at[:, 1:].minimum(fold) - below.minimum(2 * depth - below)
     at = torch.cat([at[:, :1], at[:, 1:].lerp(folded, chance(image, 0.5))], 1)
@@ -42,16 +42,17 @@ def _batch(corpus: Corpus, count: int) -> tuple[Tensor, Tensor, Tensor]:
     image = image.lerp(pattern(image) * (0.6 + 0.4 * image), clothes * chance(image, 0.3))
 
     hair_colour = (image * hair).sum((2, 3), keepdim=True) / hair.sum((2, 3), keepdim=True).clamp_min(1)
-    backdrop = pattern(image).lerp(hair_colour, chance(image, 0.35) * uniform(image, 0.6, 1))
-    replaced = chance(image, 0.35)
-    image = image.lerp(backdrop, blur(among(labels, Label.BACKGROUND), 1.4) * replaced)
+    replaced = chance(image, 0.45)
+    image = image.lerp(
+        backdrop(image, heads.images.roll(1, 0) / 255, hair_colour),
+        blur(among(labels, Label.BACKGROUND), 1.4) * replaced,
+    )
     shown = inside.maximum(replaced)
     return degrade(relight(image)) * shown + OUTSIDE * (1 - shown), labels.byte(), inside.maximum(0.2 * replaced)
 
 
-def train_parser(corpus: Corpus, backbone: Backbone, minutes: float, progress: Progress) -> Parser:
+def train_parser(parser: Parser, corpus: Corpus, backbone: Backbone, minutes: float, progress: Progress) -> Parser:
     device = corpus.poses.device
-    parser = Parser().to(device)
 
     def loss() -> Tensor:
         with torch.no_grad():

@@ -74,7 +74,7 @@ def draw_samples(
     points, angles = torch.full((count, len(POINTS), 2), torch.nan), torch.full((count,), torch.nan)
     for index, image in enumerate(images.cpu()):
         if (landmarks := faces.in_crop(image[None])) is not None:
-            points[index] = affine.move(affine.scaling(1, 1, canvas.MARGIN, canvas.MARGIN), landmarks[POINTS, :2])
+            points[index] = affine.move(affine.scaling(1, 1, canvas.LEFT, canvas.TOP), landmarks[POINTS, :2])
             angles[index] = yaw(landmarks)
     pixels = images.mul(255).round().byte()
     return Samples(white, f.half(), pixels, tokens.half(), labels.byte(), points.to(f.device), angles.to(f.device))

@@ -19,7 +19,7 @@ from .loop import train
 class Views:
     """A corpus as the turner sees it, each head also mirrored."""
 
-    clues: Tensor  # [N, 10, *SIZE]
+    clues: Tensor  # [N, 11, *SIZE]
     parts: Tensor  # [N, 5, *SIZE]: the four parts, and where they are known
     poses: Tensor  # [N, 3, 4]
     pairs: Tensor  # [P, 2] indices of two views of one person
@@ -58,10 +58,10 @@ def _loss(turner: Turner, views: Views, count: int, rays: int) -> Tensor:
 def train_turner(real: Views, generated: Views, minutes: float, progress: Progress) -> Turner:
     """The real views show whole heads. The generated ones stop at the crop, but have far more haircuts."""
     turner = Turner().to(real.poses.device)
-    count, rays = (32, 512) if real.poses.is_cuda else (8, 128)
+    count, rays = (32, 192) if real.poses.is_cuda else (8, 128)
 
     def loss() -> Tensor:
-        return _loss(turner, real, count, rays) + 0.7 * _loss(turner, generated, count, rays)
+        return _loss(turner, real, count, rays) + 0.4 * _loss(turner, generated, count, rays)
 
     train(turner, loss, minutes, 6e-3, "Training the turner", progress)
     return turner

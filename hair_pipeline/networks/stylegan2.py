@@ -1,0 +1,202 @@
+"""StyleGAN2 in plain PyTorch, built from a checkpoint in the common `g_ema` layout."""
+
+import hashlib
+import math
+import pickle
+from argparse import Namespace
+from collections.abc import Mapping
+from itertools import count, takewhile
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .. import canvas
+from ..errors import HairError
+from ..failures import explain
+from .generator import Generator, fit_noise
+
+_SIZES = (256, 512, 1024)
+_CODE = 512  # entries in a style row, and channels in F
+_EARLY_BLOCKS = 3
+_MAPPING_RATE = 0.01
+_EPSILON = 1e-8
+
+
+class _Weights:
+    """Hands out a checkpoint's tensors in float32, checks each one, and keeps a digest of those handed out."""
+
+    def __init__(self, state: Mapping[str, object], path: Path) -> None:
+        self._state, self.path, self.digest = state, path, hashlib.sha256()
+
+    def count(self, pattern: str, first: int) -> int:
+        """How many names follow the pattern, numbered on from `first`."""
+        return len(list(takewhile(lambda index: pattern.format(index) in self._state, count(first))))
+
+    def take(self, name: str, *shape: int | None) -> Tensor:
+        """None in `shape` allows any length."""
+        value = self._state.get(name)
+        if not isinstance(value, Tensor):
+            raise HairError(f"{self.path} is not a StyleGAN2 in the common PyTorch layout: its g_ema has no {name}.")
+        if value.dim() != len(shape) or any(
+            want not in (None, got) for want, got in zip(shape, value.shape, strict=True)
+        ):
+            wanted = ", ".join("any" if length is None else str(length) for length in shape)
+            raise HairError(f"{self.path} cannot be used: {name} has the shape {list(value.shape)}, not [{wanted}].")
+        value = value.detach().float().contiguous()
+        if not value.isfinite().all():
+            raise HairError(f"{self.path} cannot be used: {name} holds values that are not numbers.")
+        self.digest.update(value.numpy().data)
+        return value
+
+
+class _Modulated(nn.Module):
+    """A convolution's weight, and the map from a style row to a gain on each of its inputs."""
+
+    def __init__(self, weights: _Weights, name: str, inputs: int, outputs: int | None, taps: int) -> None:
+        super().__init__()
+        weight = weights.take(f"{name}.conv.weight", 1, outputs, inputs, taps, taps)[0]
+        self.weight = nn.Parameter(weight / math.sqrt(inputs * taps**2))
+        self.gain_weight = nn.Parameter(weights.take(f"{name}.conv.modulation.weight", inputs, _CODE) / _CODE**0.5)
+        self.gain_bias = nn.Parameter(weights.take(f"{name}.conv.modulation.bias", inputs))
+
+    def gain(self, row: Tensor) -> Tensor:
+        """A [B, 512] row to [B, inputs] in float32."""
+        return F.linear(row, self.gain_weight, self.gain_bias).float()
+
+
+class _Conv(_Modulated):
+    """Gain, convolution, demodulation, noise, bias and activation. An odd-numbered one doubles the size."""
+
+    def __init__(self, weights: _Weights, number: int, inputs: int, outputs: int | None = None) -> None:
+        name = f"convs.{number - 1}" if number else "conv1"
+        super().__init__(weights, name, inputs, outputs, 3)
+        side = 4 << (number + 1) // 2
+        self.energy = nn.Parameter(self.weight.detach().square().sum((2, 3)))
+        self.blur = nn.Parameter(weights.take(f"{name}.conv.blur.kernel", 4, 4).flip(0, 1)) if number % 2 else None
+        noise = weights.take(f"noises.noise_{number}", 1, 1, side, side)
+        self.noise = nn.Parameter(noise * weights.take(f"{name}.noise.weight", 1))
+        self.bias = nn.Parameter(weights.take(f"{name}.activate.bias", len(self.weight))[:, None, None])
+
+    def forward(self, x: Tensor, row: Tensor) -> Tensor:
+        # Demodulation cancels the gain's scale, so it is taken out first: then half precision cannot overflow.
+        gain = self.gain(row)
+        scale = gain.detach().abs().amax(1, keepdim=True).clamp_min(1)
+        gain = gain / scale
+        norm = ((gain.square()[:, None] * self.energy).sum(2) + _EPSILON / scale.square()).rsqrt()
+        x = (x * gain[:, :, None, None]).contiguous(memory_format=torch.channels_last)
+        if self.blur is None:
+            x = F.conv2d(x, self.weight, padding=1)
+        else:
+            x = F.conv_transpose2d(x, self.weight.transpose(0, 1), stride=2)
+            x = F.conv2d(x, self.blur.expand(x.shape[1], 1, 4, 4), padding=1, groups=x.shape[1])
+        x = (x * norm[:, :, None, None]).add_(fit_noise(self.noise, x.shape[-2], x.shape[-1])).add_(self.bias)
+        return F.leaky_relu_(x.mul_(math.sqrt(2)), 0.2)
+
+
+class _ToRgb(_Modulated):
+    """One resolution's share of the picture, added to the enlarged shares of those before it."""
+
+    def __init__(self, weights: _Weights, number: int, inputs: int) -> None:
+        name = f"to_rgbs.{number - 1}" if number else "to_rgb1"
+        super().__init__(weights, name, inputs, 3, 1)
+        self.bias = nn.Parameter(weights.take(f"{name}.bias", 1, 3, 1, 1))
+        self.enlarge = nn.Parameter(weights.take(f"{name}.upsample.kernel", 4, 4)) if number else None
+
+    def forward(self, x: Tensor, row: Tensor, before: Tensor | None) -> Tensor:
+        weight = self.weight[:, :, 0, 0] * self.gain(row)[:, None]
+        rgb = torch.einsum("boc,bchw->bohw", weight, x) + self.bias
+        if before is None or self.enlarge is None:
+            return rgb
+        return rgb + F.conv_transpose2d(before, self.enlarge.expand(3, 1, 4, 4), stride=2, padding=1, groups=3)
+
+
+def _spread(rgb: Tensor, height: int, width: int) -> Tensor:
+    """A [B, 3, S, S] picture of the crop at any size. On a whole canvas it lies on the crop, and its border repeats."""
+    side = rgb.shape[-1]
+    if (height, width) == (side, side):
+        return rgb
+    down, across = (
+        F.one_hot((torch.arange(length, device=rgb.device) - margin * side // canvas.CROP).clamp(0, side - 1), side)
+        for length, margin in ((height, canvas.TOP), (width, canvas.LEFT))
+    )
+    return down.to(rgb) @ rgb @ across.to(rgb).T
+
+
+class StyleGan2(Generator):
+    """Convolution n reads style row n, and the picture at resolution k reads row 2k + 1."""
+
+    early_rows = 1 + 2 * _EARLY_BLOCKS
+
+    def __init__(self, state: Mapping[str, object], path: Path) -> None:
+        """`state` is a checkpoint's `g_ema`. `path` is named in errors."""
+        super().__init__()
+        weights = _Weights(state, path)
+        layers = range(1, 1 + max(weights.count("style.{}.weight", 1), 1))
+        matrices = torch.stack([weights.take(f"style.{index}.weight", _CODE, _CODE) for index in layers])
+        self.map_weights = nn.Parameter(matrices * (_MAPPING_RATE / _CODE**0.5))
+        biases = torch.stack([weights.take(f"style.{index}.bias", _CODE) for index in layers])
+        self.map_biases = nn.Parameter(biases * _MAPPING_RATE)
+        self.start = nn.Parameter(weights.take("input.input", 1, None, 4, 4))
+
+        blocks = weights.count("to_rgbs.{}.bias", 0)
+        self.size, self.rows = 4 << blocks, 2 * blocks + 2
+        if self.size not in _SIZES:
+            raise HairError(f"{path} renders {self.size} px. Use a StyleGAN2 of 256, 512 or 1024 px.")
+        self.convs, self.to_rgb, channels = nn.ModuleList(), nn.ModuleList(), self.start.shape[1]
+        for number in range(self.rows - 1):
+            conv = _Conv(weights, number, channels, _CODE if number == self.early_rows - 1 else None)
+            self.convs.append(conv)
+            channels = len(conv.weight)
+            if number % 2 == 0:
+                self.to_rgb.append(_ToRgb(weights, number // 2, channels))
+        self.name = f"stylegan2-{self.size}-{weights.digest.hexdigest()[:16]}"
+        self.requires_grad_(False)
+
+    def map(self, z: Tensor) -> Tensor:
+        x = F.rms_norm(z, (_CODE,), eps=_EPSILON)
+        for index in range(len(self.map_weights)):
+            x = F.leaky_relu(F.linear(x, self.map_weights[index], self.map_biases[index]) * math.sqrt(2), 0.2)
+        return x
+
+    def features(self, w: Tensor) -> Tensor:
+        x: Tensor = self.start
+        for number in range(self.early_rows):
+            x = self.convs[number](x, w[:, number])
+        return x
+
+    def _paint(self, x: Tensor, w: Tensor, rgb: Tensor | None, numbers: range) -> Tensor:
+        """Run these convolutions, and add their shares to the picture `rgb`."""
+        for number in numbers:
+            x = self.convs[number](x, w[:, number])
+            if number % 2 == 0:
+                rgb = self.to_rgb[number // 2](x, w[:, number + 1], rgb)
+        assert rgb is not None
+        return rgb
+
+    def render(self, f: Tensor, w: Tensor) -> Tensor:
+        # The layers before F add to the picture directly, so their 16 px share is drawn again from the codes.
+        height, width = f.shape[-2:]
+        coarse = self._paint(self.start, w, None, range(self.early_rows - 2))
+        coarse = _spread(coarse, -(-height // 2), -(-width // 2))
+        even = F.pad(f, (0, width % 2, 0, height % 2))
+        rgb = self.to_rgb[_EARLY_BLOCKS](even, w[:, self.early_rows], coarse)[..., :height, :width]
+        return self._paint(f, w, rgb, range(self.early_rows, len(self.convs))) / 2 + 0.5
+
+
+def load_checkpoint(path: Path) -> Generator:
+    """The generator in a checkpoint that holds `g_ema`. No code in the file is run."""
+    try:
+        with torch.serialization.safe_globals([Namespace]):  # training runs save their flags beside the weights
+            checkpoint = torch.load(path, "cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
+        raise HairError(
+            explain(error)
+            or f"{path} is damaged, or holds more than weights and is unsafe to load. "
+            "Use a StyleGAN2 checkpoint with g_ema; NVIDIA's pickles must be converted first."
+        ) from error
+    state = checkpoint.get("g_ema") if isinstance(checkpoint, Mapping) else None
+    if not isinstance(state, Mapping):
+        raise HairError(f"{path} is not a StyleGAN2 checkpoint in the common PyTorch layout: it has no g_ema.")
+    return StyleGan2(state, path)
