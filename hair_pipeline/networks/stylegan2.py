@@ -96,20 +96,26 @@ class _Conv(_Modulated):
 
 
 class _ToRgb(_Modulated):
-    """One resolution's share of the picture, added to the enlarged shares of those before it."""
+    """One resolution's share of the picture."""
 
     def __init__(self, weights: _Weights, number: int, inputs: int) -> None:
         name = f"to_rgbs.{number - 1}" if number else "to_rgb1"
         super().__init__(weights, name, inputs, 3, 1)
         self.bias = nn.Parameter(weights.take(f"{name}.bias", 1, 3, 1, 1))
-        self.enlarge = nn.Parameter(weights.take(f"{name}.upsample.kernel", 4, 4)) if number else None
 
-    def forward(self, x: Tensor, row: Tensor, before: Tensor | None) -> Tensor:
-        weight = self.weight[:, :, 0, 0] * self.gain(row)[:, None]
-        rgb = torch.einsum("boc,bchw->bohw", weight, x) + self.bias
-        if before is None or self.enlarge is None:
-            return rgb
-        return rgb + F.conv_transpose2d(before, self.enlarge.expand(3, 1, 4, 4), stride=2, padding=1, groups=3)
+    def forward(self, x: Tensor, row: Tensor) -> Tensor:
+        return torch.einsum("boc,bchw->bohw", self.weight[:, :, 0, 0] * self.gain(row)[:, None], x) + self.bias
+
+
+class _Enlarge(nn.Module):
+    """Doubles the size of a [B, 3, H, W] picture."""
+
+    def __init__(self, weights: _Weights, number: int) -> None:
+        super().__init__()
+        self.kernel = nn.Parameter(weights.take(f"to_rgbs.{number}.upsample.kernel", 4, 4))
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        return F.conv_transpose2d(rgb, self.kernel.expand(3, 1, 4, 4), stride=2, padding=1, groups=3)
 
 
 def _spread(rgb: Tensor, height: int, width: int) -> Tensor:
@@ -125,7 +131,7 @@ def _spread(rgb: Tensor, height: int, width: int) -> Tensor:
 
 
 class StyleGan2(Generator):
-    """Convolution n reads style row n, and the picture at resolution k reads row 2k + 1."""
+    """Convolution n reads style row n, and the picture's share at 4 x 2^k px reads row 2k + 1."""
 
     early_rows = 1 + 2 * _EARLY_BLOCKS
 
@@ -151,6 +157,7 @@ class StyleGan2(Generator):
             channels = len(conv.weight)
             if number % 2 == 0:
                 self.to_rgb.append(_ToRgb(weights, number // 2, channels))
+        self.enlarge = nn.ModuleList(_Enlarge(weights, number) for number in range(blocks))
         self.name = f"stylegan2-{self.size}-{weights.digest.hexdigest()[:16]}"
         self.requires_grad_(False)
 
@@ -166,23 +173,21 @@ class StyleGan2(Generator):
             x = self.convs[number](x, w[:, number])
         return x
 
-    def _paint(self, x: Tensor, w: Tensor, rgb: Tensor | None, numbers: range) -> Tensor:
-        """Run these convolutions, and add their shares to the picture `rgb`."""
-        for number in numbers:
-            x = self.convs[number](x, w[:, number])
-            if number % 2 == 0:
-                rgb = self.to_rgb[number // 2](x, w[:, number + 1], rgb)
-        assert rgb is not None
+    def _paint(self, x: Tensor, w: Tensor, rgb: Tensor, levels: range) -> Tensor:
+        """Run the two convolutions of each of these resolutions, and add its share to the picture `rgb`."""
+        for level in levels:
+            for number in (2 * level - 1, 2 * level):
+                x = self.convs[number](x, w[:, number])
+            rgb = self.enlarge[level - 1](rgb) + self.to_rgb[level](x, w[:, 2 * level + 1])
         return rgb
 
     def render(self, f: Tensor, w: Tensor) -> Tensor:
-        # The layers before F add to the picture directly, so their 16 px share is drawn again from the codes.
-        height, width = f.shape[-2:]
-        coarse = self._paint(self.start, w, None, range(self.early_rows - 2))
-        coarse = _spread(coarse, -(-height // 2), -(-width // 2))
-        even = F.pad(f, (0, width % 2, 0, height % 2))
-        rgb = self.to_rgb[_EARLY_BLOCKS](even, w[:, self.early_rows], coarse)[..., :height, :width]
-        return self._paint(f, w, rgb, range(self.early_rows, len(self.convs))) / 2 + 0.5
+        # The layers before F add to the picture directly, so their share is drawn again from the codes.
+        x = self.convs[0](self.start, w[:, 0])
+        coarse = self._paint(x, w, self.to_rgb[0](x, w[:, 1]), range(1, _EARLY_BLOCKS))
+        coarse = _spread(self.enlarge[_EARLY_BLOCKS - 1](coarse), f.shape[-2], f.shape[-1])
+        rgb = coarse + self.to_rgb[_EARLY_BLOCKS](f, w[:, self.early_rows])
+        return self._paint(f, w, rgb, range(_EARLY_BLOCKS + 1, len(self.to_rgb))) / 2 + 0.5
 
 
 def load_checkpoint(path: Path) -> Generator:
