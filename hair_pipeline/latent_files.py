@@ -25,6 +25,7 @@ from . import canvas
 from .atomic import atomic
 from .errors import HairError
 from .labels import Label
+from .networks.backbone import PATCH
 from .paths import PathLike
 from .photo.form import check_size, from_levels, to_levels
 from .values import Latent
@@ -76,7 +77,7 @@ def _rules(models: Models) -> dict[str, _Rule]:
         "head.beneath": labels,
         "head.hair": _map(1),
         "head.hands": _map(1),
-        "head.tokens": _Rule((1, 768, 40, 32)),
+        "head.tokens": _Rule((1, 768, *(length // PATCH for length in canvas.SIZE))),
     }
 
 

@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save_file
 
 from hair_pipeline import HairError, Latent, Photo, canvas, load_latent, save_latent
 from hair_pipeline.latent_files import _pack
+from hair_pipeline.networks.backbone import PATCH
 from hair_pipeline.values import Head, Plate
 
 MODELS = SimpleNamespace(generator=SimpleNamespace(name="toy", rows=16), device=torch.device("cpu"))
@@ -52,7 +53,7 @@ def latent():
         beneath=(noise(1, *canvas.SIZE) * 10).byte(),
         hands=noise(1, *canvas.SIZE).round(),
         hair=noise(1, *canvas.SIZE).half(),
-        tokens=noise(768, 40, 32).bfloat16().float(),
+        tokens=noise(768, *(length // PATCH for length in canvas.SIZE)).bfloat16().float(),
         notes=("The face is small.", "얼굴"),
     )
     return Latent(head, noise(16, 512), noise(512, *canvas.CELLS).half().float())

@@ -19,7 +19,6 @@ def main(args: Namespace, terminal: Terminal) -> int:
     for name in (*COMMON, args.generator):
         if model := CATALOGUE.get(name):  # a user's own checkpoint is already there
             fetch(name, folder, terminal.progress)
-            megabytes = sum(pin.size for pin in model.files.values()) / 1e6
-            _LOG.info("Checked %s (%.1f MB; %s)", model.title, megabytes, model.licence)
+            _LOG.info("Checked %s (%s)", model.title, model.licence)
     print(folder)
     return 0
