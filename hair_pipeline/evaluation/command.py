@@ -1,0 +1,89 @@
+"""The flags of `hair-transfer evaluate`, and its run. Adding the flags imports no torch."""
+
+from __future__ import annotations
+
+import logging
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import HairError
+from ..presets import DEFAULT_PRESET, PRESETS
+from .plan import BASELINES, FULL, METHODS, BaselineSettings
+
+if TYPE_CHECKING:
+    from ..models import Models
+    from ..values import Progress
+
+_LOG = logging.getLogger(__name__)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= 100_000):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to 100000")
+    return int(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("photos", type=Path, nargs="+", metavar="PHOTOS", help="a folder of photos, or the photos themselves")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="for the report; what is done there is kept")
+    add("--pairs", type=_count, default=100, metavar="N", help="how many pairs to draw (default: %(default)s)")
+    add("--preset", choices=PRESETS, default=DEFAULT_PRESET, help="how hard the stages work (default: %(default)s)")
+    add(
+        "--methods",
+        choices=METHODS,
+        nargs="+",
+        default=METHODS,
+        metavar="NAME",
+        help=f"compare {FULL} with only these, of {', '.join(METHODS)}",
+    )
+    add(
+        "--baseline-pairs",
+        type=_count,
+        default=30,
+        metavar="N",
+        help="Barbershop and LOHO get only the first N pairs (default: %(default)s)",
+    )
+    add(
+        "--baseline-steps",
+        type=_count,
+        default=BaselineSettings.steps,
+        metavar="N",
+        help="steps in each of their phases (default: %(default)s)",
+    )
+    add("--report-only", action="store_true", help="run nothing, and report what is done; give the run's other flags")
+
+
+def main(args: Namespace, models: Models, progress: Progress) -> int:
+    """Score this rank's share of the pairs. Rank 0 then writes the report. Returns the exit status."""
+    if find_spec("torchmetrics") is None:
+        raise HairError('The evaluation needs torchmetrics. Install it with: pip install "hair-transfer[evaluate]"')
+    from ..batch.ranks import Ranks
+    from .pairs import draw_cases, list_photos
+    from .records import Records
+    from .report import write_report
+    from .scoring import score_all
+
+    photos = list_photos(args.photos, args.output)
+    cases = draw_cases(photos, args.pairs, args.seed)
+    methods = [method for method in METHODS if method == FULL or method in args.methods]
+    quick = [method for method in methods if method not in BASELINES]
+    work = [(case, methods if case.number <= args.baseline_pairs else quick) for case in cases]
+    records = Records(args.output, models, args.preset, BaselineSettings(args.baseline_steps), args.seed)
+
+    failures = []
+    if not args.report_only:
+        ranks = Ranks()
+        models.to(ranks.device(args.device) or models.device)
+        # The pairs that the baselines get take far longer, so every rank has its part of those.
+        share = [*ranks.share(work[: args.baseline_pairs]), *ranks.share(work[args.baseline_pairs :])]
+        reports = ranks.gather(score_all(share, models, records, progress))
+        if reports is None:
+            return 0
+        failures = [failure for report in reports for failure in report]
+    for failure in failures:
+        _LOG.error("%s", failure)
+    _LOG.info("Wrote %s", write_report(cases, methods, records, failures))
+    return 1 if failures else 0

@@ -1,0 +1,82 @@
+"""Runs the methods on each pair, and records their scores."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .. import canvas
+from ..errors import HairError
+from ..failures import explain
+from ..imaging.filters import resize
+from ..models import Models
+from ..photo.crop import crop_head
+from ..photo.files import read_photo
+from ..photo.form import to_levels
+from ..photo.frame import yaw
+from ..presets import PRESETS
+from ..stages.embed import embed
+from ..values import Head, Progress
+from .groups import hair_length, hair_texture, skin_tone
+from .methods import Trial
+from .metrics import Look, kept, look, transferred
+from .pairs import Case
+from .records import PHOTOS, Record, Records
+
+_LOG = logging.getLogger(__name__)
+_THUMBNAIL = (canvas.HEIGHT // 2, canvas.WIDTH // 2)
+
+
+def _record(facts: dict[str, Any], *looks: Look) -> Record:
+    pictures = torch.cat([to_levels(resize(seen.image, _THUMBNAIL)) for seen in looks])
+    return Record(facts, torch.stack([seen.features for seen in looks]), pictures)
+
+
+def _head(models: Models, path: Path) -> Head:
+    photo = read_photo(path)
+    try:
+        return crop_head(models, photo)
+    except HairError as error:
+        raise HairError(f"{path.name}: {error}") from error
+
+
+def score(case: Case, methods: Sequence[str], models: Models, records: Records, progress: Progress) -> None:
+    """Record the pair's photos, and then the result of each method."""
+    heads = [_head(models, path) for path in (case.source, case.reference, case.truth) if path]
+    source, reference, *truth = looks = [look(head) for head in heads]
+    facts = {
+        "turn": abs(yaw(heads[0].landmarks) - yaw(heads[1].landmarks)),
+        "hair length": hair_length(heads[1], reference),
+        "hair texture": hair_texture(heads[1], reference),
+        "skin tone of the reference": skin_tone(reference),
+        "skin tone of the source": skin_tone(source),
+    }
+    records.write(case, PHOTOS, _record(facts, *looks))
+
+    preset = PRESETS[records.preset]
+    ours, theirs = (embed(head, preset.embed, records.seed, progress) for head in heads[:2])
+    trial = Trial(ours, theirs, preset, records.baselines, progress)
+    for method in methods:
+        result = look(heads[0], trial.result(method))
+        scores = kept(result, source) | transferred(result, reference, truth[0] if truth else None)
+        records.write(case, method, _record(scores, result))
+
+
+def score_all(
+    work: Sequence[tuple[Case, Sequence[str]]], models: Models, records: Records, progress: Progress
+) -> list[str]:
+    """Do what is not yet recorded of each pair's methods. Returns a line for each pair that failed."""
+    failures = []
+    for done, (case, methods) in enumerate(work, 1):
+        try:
+            missing = [method for method in methods if not records.has(case, method)]
+            if missing or not records.has(case, PHOTOS):
+                score(case, missing, models, records, progress)
+                _LOG.info("[%d/%d] %s", done, len(work), case.label)
+        except Exception as error:
+            if (line := explain(error)) is None:
+                _LOG.exception("%s met a fault in the program:", case.label)
+            failures.append(f"{case.label}: {line or repr(error)}")
+    return failures
