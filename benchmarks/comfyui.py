@@ -1,0 +1,96 @@
+"""Rows that run the nodes in a real ComfyUI, after one pair has loaded the models there."""
+
+import re
+import sys
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import psutil
+from measure import GIB, REFERENCE, SOURCE, Line, medians, megapixels, picture
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "comfy"))
+import prompts
+from client import Client, Run, node
+from server import running
+
+_PLUGIN_IMPORT = re.compile(r"([\d.]+) seconds: .*hair-transfer$", re.MULTILINE)
+
+
+@contextmanager
+def _watching(pid: int) -> Iterator[list[float]]:
+    """Yields a list that fills with the process's resident GiB, a hundred times a second."""
+    process, stop, sizes = psutil.Process(pid), threading.Event(), []
+
+    def watch() -> None:
+        while not stop.wait(0.01):
+            sizes.append(process.memory_info().rss / GIB)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield sizes
+    finally:
+        stop.set()
+        watcher.join()
+
+
+class _Starts(list):
+    """Stands for `Run.ran`, and notes when each node starts."""
+
+    def append(self, name: str) -> None:
+        super().append((name, time.perf_counter()))
+
+
+def _seconds_by_node(client: Client, prompt: dict) -> dict[str, float]:
+    """The last node is left out. It only shows the result."""
+    with patch("client.Run", partial(Run, ran=_Starts())):
+        return {name: end - start for (name, start), (_, end) in pairwise(client.run(prompt).ran)}
+
+
+def _prepared(client: Client, graph: dict, preset: str, size: str, variant: int) -> dict:
+    """The graph at a preset, on photos that ComfyUI has not seen, with only the result's size as its output."""
+    nodes = {
+        name: node(one["class_type"], **one["inputs"] | ({"preset": preset} if "preset" in one["inputs"] else {}))
+        for name, one in graph.items()
+    }
+    nodes["source"] = node("LoadImage", image=client.upload(picture(SOURCE, size, variant)))
+    nodes["reference"] = node("LoadImage", image=client.upload(picture(REFERENCE, variant=variant)))
+    nodes["size"] = node("GetImageSize", image=graph["photo"]["inputs"]["images"])
+    return prompts.only(nodes, shown=node("PreviewAny", source=["size", 0]))
+
+
+def _measure(args: Namespace, graph: dict, preset: str, size: str) -> Iterator[Line]:
+    kind, _, index = args.device.partition(":")
+    flags = ["--cpu"] if kind == "cpu" else ["--cuda-device", index] if index else []
+    with TemporaryDirectory() as folder, open(Path(folder) / "log", "w") as log:
+        with running(folder, log=log, flags=flags) as (address, process):
+            client = Client(address)
+            client.run(_prepared(client, graph, "fast", "small", 0))
+            queue = [_prepared(client, graph, preset, size, variant + 1) for variant in range(args.repeats)]
+            with _watching(process.pid) as sizes:
+                timings = [_seconds_by_node(client, prompt) for prompt in queue]
+        (loading,) = _PLUGIN_IMPORT.findall(Path(log.name).read_text())
+    ours = [name for name, one in queue[0].items() if one["class_type"].startswith("Hair")]
+    seconds = medians(
+        [{name: run[name] for name in ours} | {"all": sum(run[name] for name in ours)} for run in timings]
+    )
+    yield Line("two new photos", seconds.pop("all"), max(sizes), None, megapixels(picture(SOURCE, size)))
+    if len(seconds) > 1:
+        yield from (Line(f"of which {name}", value) for name, value in seconds.items())
+    yield Line("the plugin's part of ComfyUI's start", float(loading), note="as ComfyUI logs it, to 0.1 s")
+
+
+def all_in_one(args: Namespace, preset: str, size: str) -> Iterator[Line]:
+    return _measure(args, prompts.all_in_one(), preset, size)
+
+
+def five_stages(args: Namespace, preset: str, size: str) -> Iterator[Line]:
+    return _measure(args, prompts.five_stages(), preset, size)

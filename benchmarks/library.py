@@ -1,0 +1,129 @@
+"""Rows that call the library: from decoded photos to the finished picture, with the models loaded."""
+
+import time
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from measure import GIB, REFERENCE, SOURCE, Line, medians, megapixels, peak_memory, picture, timed
+
+from hair_pipeline import examples
+from hair_pipeline.models import load_models
+from hair_pipeline.photo.files import read_photo, write_photo
+from hair_pipeline.photo.form import from_pillow
+from hair_pipeline.photo.paste import paste_back
+from hair_pipeline.presets import PRESETS, Preset
+from hair_pipeline.stages.blend import blend
+from hair_pipeline.stages.inpaint import inpaint
+from hair_pipeline.stages.objective import Shape, objective_mask
+from hair_pipeline.transfer import Options, Run, run_stages
+
+STAGES = ("crop_head", "embed", "align", "objective_mask", "inpaint", "blend", "paste_back")
+
+
+def _one_step(preset: Preset) -> Preset:
+    """Runs every kernel that the preset does, at almost no cost."""
+    stages = {
+        stage: {name: min(value, 1) for name, value in settings.items() if name.endswith("steps")}
+        for stage, settings in asdict(preset).items()
+    }
+    return Preset(**{stage: replace(getattr(preset, stage), **steps) for stage, steps in stages.items()})
+
+
+class Bench:
+    """Loaded models that have run once."""
+
+    def __init__(self, args: Namespace, preset: str) -> None:
+        self.models, self.options, self.repeats = load_models(device=args.device), Options(preset), args.repeats
+        photos = from_pillow(picture(SOURCE)), from_pillow(picture(REFERENCE))
+        run_stages(self.models, *photos, Options(_one_step(PRESETS[preset])))
+        self.models.memory.clear()
+
+    def finish(self, work: Callable[[], Any]) -> Any:
+        """The work's result, once the device has really computed it."""
+        result = work()
+        if self.models.device.type != "cpu":
+            torch.accelerator.synchronize(self.models.device)
+        return result
+
+    def time(self, work: Callable[[], object]) -> float:
+        return timed(partial(self.finish, work), self.repeats)
+
+    def peaks(self) -> tuple[float, float | None]:
+        device = self.models.device
+        return peak_memory(), torch.cuda.max_memory_allocated(device) / GIB if device.type == "cuda" else None
+
+    def by_stage(self, work: Callable[[], Run]) -> tuple[Run, dict[str, float]]:
+        """Seconds in each stage that `run_stages` calls, and in "all"."""
+        module, seconds = import_module("hair_pipeline.transfer"), defaultdict(float)
+
+        def clocked(name: str, stage: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
+            start = time.perf_counter()
+            result = self.finish(partial(stage, *inputs, **named))
+            seconds[name] += time.perf_counter() - start
+            return result
+
+        with patch.multiple(module, **{name: partial(clocked, name, getattr(module, name)) for name in STAGES}):
+            return clocked("all", work), seconds
+
+
+def _edits(bench: Bench, run: Run) -> Iterator[Line]:
+    """What ComfyUI runs again after a change to the mask, and after a change of colour."""
+    settings, painted = bench.options.settings, Shape(run.result.hair.roll(12, 2), "add")
+
+    def repaint() -> None:
+        objective = objective_mask(run.source, run.aligned, painted)
+        paste_back(blend(inpaint(run.source, objective, settings.inpaint), run.aligned, objective, settings.blend))
+
+    def recolour() -> None:
+        paste_back(blend(run.inpainted, run.aligned, run.objective, settings.blend, (0.55, 0.2, 0.1)))
+
+    yield Line("mask repainted", bench.time(repaint))
+    yield Line("colour changed", bench.time(recolour))
+
+
+def pair(args: Namespace, preset: str, size: str) -> Iterator[Line]:
+    bench, image = Bench(args, preset), picture(SOURCE, size)
+    source, reference, pixels = from_pillow(image), from_pillow(picture(REFERENCE)), megapixels(image)
+    timings = []
+    for _ in range(args.repeats):
+        image = run = None  # neither may count toward the peak
+        bench.models.memory.clear()
+        run, seconds = bench.by_stage(partial(run_stages, bench.models, source, reference, bench.options))
+        timings.append(seconds)
+    seconds = medians(timings)
+    yield Line("two new photos", seconds.pop("all"), *bench.peaks(), pixels)
+    yield from (Line(f"of which `{name}`", value) for name, value in seconds.items())
+
+    if size == "small" and preset in ("fast", "balanced"):  # the presets that people explore with
+        again = partial(run_stages, bench.models, run.source, run.reference, bench.options)
+        yield Line("both already embedded", bench.time(again))
+        yield from _edits(bench, run)
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "result.jpg"
+        yield Line("writing it as a JPEG", bench.time(partial(write_photo, run.result.photo, path)))
+        yield Line("reading that JPEG", bench.time(partial(read_photo, path)))
+
+
+def many_references(args: Namespace, preset: str, size: str) -> Iterator[Line]:
+    """One source against new references. With --references 200, this shows whether memory stays flat."""
+    bench, source = Bench(args, preset), from_pillow(picture(SOURCE, size))
+    names = [name for name in examples.names() if name != SOURCE]
+    seconds, codes, peaks = [], [], []
+    for index in range(args.references):
+        reference = from_pillow(picture(names[index % len(names)], variant=index // len(names)))
+        work = partial(run_stages, bench.models, source, reference, bench.options)
+        seconds.append(timed(lambda work=work: codes.append(bench.finish(work).source.w)))
+        peaks.append(peak_memory())
+    note = (
+        f"embeddings of the source: {len(set(map(id, codes)))}; peak half-way: {peaks[(len(peaks) - 1) // 2]:.2f} GiB"
+    )
+    yield Line(f"each of {len(seconds)} references", sum(seconds) / len(seconds), *bench.peaks(), note=note)
