@@ -25,6 +25,7 @@ from hair_pipeline.losses import pose_loss
 from hair_pipeline.networks.generator import COARSE_ROWS
 from hair_pipeline.networks.sketch import POINTS
 from hair_pipeline.networks.stylegan2 import StyleGan2
+from hair_pipeline.photo.crop import crop_head
 from hair_pipeline.presets import PRESETS
 from hair_pipeline.stages.viewer import Viewer
 from hair_pipeline.transfer import Options, embed_photo, run_stages
@@ -99,7 +100,7 @@ def test_interfacegan_turns_the_head_along_one_direction_and_brings_its_own_shap
 
 def test_every_term_of_the_baselines_has_a_gradient(models, trial, monkeypatch):
     source, aligned, objective = trial.source, trial.aligned, trial.objective
-    monkeypatch.setattr(models, "generator", StyleGan2(small_weights(), "small"))  # it renders far more quickly
+    monkeypatch.setitem(models._modules, "generator", StyleGan2(small_weights(), "small"))  # it renders quickly
     goal = targets(aligned, objective)
     f, rows = canvas.crop_of(source.f), lambda: torch.zeros_like(source.w)
     noise = [torch.zeros_like(value) for name, value in models.generator.named_parameters() if name.endswith(".noise")]
@@ -120,7 +121,7 @@ def test_every_term_of_the_baselines_has_a_gradient(models, trial, monkeypatch):
 
 
 def test_long_hair_is_labelled_longer_than_short_hair(models, example, trial):
-    short = embed_photo(models, example("short-dark"), Options(FAST)).head
+    short = crop_head(models, example("short-dark"))
     lengths = [LENGTHS.index(hair_length(head, look(head))) for head in (short, trial.source.head)]
     assert lengths[0] < lengths[1]
 
