@@ -1,7 +1,6 @@
 """The parts of a head that the parser tells apart."""
 
 from enum import IntEnum
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -28,21 +27,6 @@ class Brush(IntEnum):
     HAIR = 1
     SKIN = 2
     BACKGROUND = 3
-
-
-class Parsed(Protocol):
-    """Labelled maps of the canvas, as a `Head` has them, for one photo or a batch."""
-
-    @property
-    def image(self) -> Tensor: ...
-    @property
-    def inside(self) -> Tensor: ...
-    @property
-    def labels(self) -> Tensor: ...
-    @property
-    def beneath(self) -> Tensor: ...
-    @property
-    def hair(self) -> Tensor: ...
 
 
 FACE = (Label.SKIN, Label.FEATURE, Label.BROW, Label.GLASSES)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import torch
 
 from .errors import HairError
-from .hair.carry import carry
+from .hair.carry import carry, hair_window
+from .hair.matte import firm_hair
 from .hair.placing import place
 from .imaging.filters import blur, ramp, signed_distance
 from .networks.turner import EMPTY, HAIR
@@ -14,7 +15,7 @@ from .photo.crop import crop_head
 from .photo.paste import paste_back
 from .presets import Preset
 from .stages.align import warp_onto
-from .stages.blend import lay_hair, working_size
+from .stages.blend import lay_hair, working_scale
 from .stages.embed import embed
 from .stages.inpaint import paint_plate
 from .stages.objective import objective_mask
@@ -30,22 +31,29 @@ def mix(first: Latent, second: Latent, weight: float, preset: Preset, progress: 
         raise HairError(f"The weight of a mix must be from 0 to 1, not {weight}.")
     if weight in (0, 1):
         return second if weight else first
+    if not all(firm_hair(one.head).any() for one in (first, second)):
+        raise HairError("One of the two photos shows no hair, so there is nothing to mix.")
     placed = [place(latent.head, head) for latent in (first, second)]
     depth = [signed_distance(one.parts).clamp(-40, 40) for one in placed]
     parts = ramp(depth[0].lerp(depth[1], weight), -1, 1)
     parts[:, EMPTY] = parts[:, EMPTY].maximum(1 - parts[:, HAIR:].sum(1))
-    size = working_size(head, preset.blend.resolution)
-    layers = []
-    for latent, one in zip((first, second), placed, strict=True):
-        warp = warp_onto(latent.head, head, replace(one, parts=parts), preset.align.flow_steps, progress)
-        objective = objective_mask(first, replace(second, warp=warp))
-        layers.append(carry(latent.head, warp, objective, size))
+    per_cell = working_scale(head, preset.blend.resolution)
+    steps = preset.align.flow_steps
+    warps = [
+        warp_onto(one.head, head, replace(p, parts=parts), steps, progress)
+        for one, p in zip((first, second), placed, strict=True)
+    ]
+    objective = objective_mask(first, replace(second, warp=warps[1]))
+    window = hair_window(objective)
+    layers = [
+        carry(one.head, warp, objective, window, per_cell) for one, warp in zip((first, second), warps, strict=True)
+    ]
 
     # Two unrelated textures average to a flat one, so their detail is scaled back up.
     colour = layers[0].colour.lerp(layers[1].colour, weight)
-    broad = blur(colour, size[0] / 100)
+    broad = blur(colour, 0.7 * per_cell)
     colour = (broad + (colour - broad) / math.hypot(weight, 1 - weight)).clamp(0, 1)
     alpha = layers[0].alpha.lerp(layers[1].alpha, weight)
-    overlay = lay_hair(paint_plate(objective), objective, colour, alpha, preset.blend.shadow)
+    overlay = lay_hair(paint_plate(objective), objective, window, colour, alpha, preset.blend.shadow)
     photo = paste_back(replace(first, overlay=overlay)).photo
     return embed(crop_head(models, photo, head.face), preset.embed, progress=progress)

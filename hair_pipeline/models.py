@@ -11,9 +11,9 @@ from .networks.backbone import Backbone
 from .networks.choices import load_generator
 from .networks.faces import FaceFinder
 from .networks.fitted import Fitted
+from .networks.hands import HandFinder
 from .networks.layers import frozen
 from .networks.layout import Layout
-from .networks.matter import Matter
 from .networks.painter import Painter
 from .networks.parser import Parser
 from .networks.perceptual import Perceptual
@@ -35,6 +35,7 @@ class Models(nn.Module):
         super().__init__()
         self.generator = load_generator(generator, folder, progress)
         self.faces = FaceFinder(fetch("faces", folder, progress))
+        self.hands = HandFinder(fetch("faces", folder, progress))
         self.backbone = Backbone(*fetch("backbone", folder, progress).values())
         self.perceptual = Perceptual(
             *fetch("vgg", folder, progress).values(), *fetch("lpips", folder, progress).values()
@@ -43,7 +44,6 @@ class Models(nn.Module):
         self.layout = load_head(Layout(), head_path("layout"))
         self.turner = load_head(Turner(), head_path("turner"))
         self.painter = load_head(Painter(), head_path("painter"))
-        self.matter = load_head(Matter(), head_path("matter"))
         self.fitted = Fitted()
         self.memory = Memory(_REMEMBERED)
         self.fitted_path = head_path(f"{self.generator.name}.heads", folder)

@@ -1,13 +1,13 @@
 """How hard each stage works. Importing this needs no torch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class EmbedSettings:
-    steps: int = 24  # on W+
-    feature_steps: int = 4  # on F
-    rate: float = 0.06
+    steps: int = 12  # on W+
+    feature_steps: int = 2  # on F
+    rate: float = 0.1
     pixel_weight: float = 1.0
     perceptual_weight: float = 1.0
     label_weight: float = 0.05
@@ -18,9 +18,9 @@ class EmbedSettings:
 
 @dataclass(frozen=True)
 class AlignSettings:
-    steps: int = 24
-    flow_steps: int = 60
-    rate: float = 0.08
+    steps: int = 12
+    flow_steps: int = 40
+    rate: float = 0.1
     pose_weight: float = 1.0
     style_weight: float = 1.0
     step_weight: float = 1.0
@@ -31,8 +31,8 @@ class AlignSettings:
 
 @dataclass(frozen=True)
 class InpaintSettings:
-    steps: int = 16
-    rate: float = 0.08
+    steps: int = 10
+    rate: float = 0.12
     label_weight: float = 1.0
     keep_weight: float = 1.0
     full_size: bool = False
@@ -40,8 +40,8 @@ class InpaintSettings:
 
 @dataclass(frozen=True)
 class BlendSettings:
-    steps: int = 8
-    rate: float = 0.1
+    steps: int = 3
+    rate: float = 0.25
     keep_weight: float = 1.0
     hair_weight: float = 1.0
     style_weight: float = 1.0
@@ -60,16 +60,20 @@ class Preset:
 
 
 DEFAULT_PRESET = "balanced"
-_BALANCED = Preset()
 PRESETS = {
     "fast": Preset(
-        EmbedSettings(steps=4, feature_steps=0),
-        AlignSettings(steps=6, flow_steps=30),
-        InpaintSettings(steps=4),
-        BlendSettings(steps=2, resolution=384),
+        EmbedSettings(steps=1, feature_steps=0),
+        AlignSettings(steps=1, flow_steps=24),
+        InpaintSettings(steps=3),
+        BlendSettings(steps=1, resolution=384),
     ),
-    "balanced": _BALANCED,
-    "best": replace(_BALANCED, blend=BlendSettings(steps=30, resolution=1536)),
+    "balanced": Preset(),
+    "best": Preset(
+        EmbedSettings(steps=80, feature_steps=12, rate=0.06),
+        AlignSettings(steps=48, flow_steps=120, rate=0.06),
+        InpaintSettings(steps=50, rate=0.06),
+        BlendSettings(steps=20, rate=0.1, resolution=2048),
+    ),
     "paper": Preset(
         EmbedSettings(steps=1100, feature_steps=250, rate=0.01, prior_weight=0.001, full_size=True),
         AlignSettings(steps=100, rate=0.01, full_size=True),

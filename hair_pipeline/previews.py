@@ -26,7 +26,8 @@ def preview(value: Head | Latent | Objective) -> Tensor:
     elif isinstance(value, Objective):
         picture = colourise(value.labels).lerp(value.head.image, 0.3)
     elif value.overlay is not None:
-        picture = value.head.image * resize(value.overlay.keep, canvas.SIZE) + resize(value.overlay.add, canvas.SIZE)
+        window = value.overlay.window
+        picture = value.head.image * window.to_map(value.overlay.keep, 1) + window.to_map(value.overlay.add)
     elif value.plate is not None:
         picture = value.head.image.lerp(value.plate.image, value.plate.cover)
     else:
@@ -36,7 +37,7 @@ def preview(value: Head | Latent | Objective) -> Tensor:
 
 @torch.no_grad()
 def on_photo(head: Head, picture: Tensor, longest: int | None = None, nearest: bool = False) -> Tensor:
-    """A picture of the canvas in the frame of the head's photo, zero elsewhere; shrunk to `longest` if that is given."""
+    """A picture of the canvas in the frame of the head's photo, zero elsewhere, shrunk to `longest` if given."""
     height, width = head.photo.size
     scale = 1 if longest is None else min(longest / max(height, width), 1)
     size = max(round(height * scale), 1), max(round(width * scale), 1)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 if TYPE_CHECKING:
     from .models import Models
+    from .window import Window
 
 Progress = Callable[[str, int, int, Callable[[], Tensor] | None], None]
 """Called with the task's name, steps done, steps in all, and a way to draw a [1, 3, H, W] preview."""
@@ -77,12 +78,13 @@ class Plate:
 
 @dataclass(frozen=True, eq=False)
 class Overlay:
-    """The change to a photo, `photo * keep + add`, as pictures of the canvas at one resolution."""
+    """The change to a photo, `photo * keep + add`, as pictures of a window at one resolution."""
 
     keep: Tensor  # [1, 3, H, W]
     add: Tensor  # [1, 3, H, W]
     hair: Tensor  # [1, 1, H, W] opacity of the new hair
     uncovered: Tensor  # [1, 1, H, W]
+    window: Window
     notes: tuple[str, ...] = ()
 
 

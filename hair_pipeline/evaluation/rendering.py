@@ -9,6 +9,7 @@ from .. import canvas
 from ..imaging.filters import resize
 from ..stages.viewer import Viewer
 from ..values import Head, Latent, Objective, Overlay
+from ..window import WHOLE
 
 _SHOWN = (2 * canvas.CROP, 2 * canvas.CROP)
 
@@ -47,4 +48,4 @@ def showing(render: Tensor, objective: Objective, opacity: Tensor | None = None)
     opacity = torch.ones_like(image[:, :1]) if opacity is None else resize(opacity, _SHOWN)
     hair, uncovered = (resize(canvas.crop_of(mask), _SHOWN) for mask in (objective.hair, objective.uncovered))
     keep = canvas.around(1 - opacity, 1).expand(-1, 3, -1, -1)
-    return Overlay(keep, canvas.around(image * opacity), canvas.around(hair), canvas.around(uncovered))
+    return Overlay(keep, canvas.around(image * opacity), canvas.around(hair), canvas.around(uncovered), WHOLE)

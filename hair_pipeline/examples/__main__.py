@@ -8,13 +8,11 @@ from torch import Tensor
 from .. import canvas
 from ..hair.carry import carry
 from ..hair.placing import place
-from ..imaging import affine
 from ..imaging.filters import blur, grow, ramp, resize
 from ..labels import Label, among
 from ..models import Models, load_models
-from ..photo.crop import crop_head
+from ..photo.crop import crop_head, picture_in
 from ..photo.form import to_pillow
-from ..photo.frame import at_size
 from ..presets import PRESETS
 from ..stages.align import warp_onto
 from ..stages.blend import lay_hair
@@ -22,6 +20,7 @@ from ..stages.embed import embed
 from ..stages.inpaint import paint_plate
 from ..stages.objective import objective_mask
 from ..values import Photo
+from ..window import WHOLE
 from . import FOLDER
 
 SEEDS = {"long-blonde": 95, "short-dark": 278, "curly": 306, "fringe": 127, "grey-crop": 3, "long-dark": 101}
@@ -48,10 +47,9 @@ def portrait(models: Models, seed: int) -> Tensor:
     plate = paint_plate(replace(objective, removed=objective.removed * (1 - background * (1 - outside))))
     plate = replace(plate, image=plate.image.lerp(0.5 * backdrop + 0.38, background), cover=objective.removed)
 
-    size = (canvas.HEIGHT * _ZOOM, canvas.WIDTH * _ZOOM)
-    hair = carry(head, warp, objective, size)
-    overlay = lay_hair(plate, objective, hair.colour, hair.alpha, 0.5)
-    photo = affine.pull(head.photo.pixels, at_size(head.to_photo, size), size, "bicubic", models.device)
+    hair = carry(head, warp, objective, WHOLE, _ZOOM * canvas.CELL)
+    overlay = lay_hair(plate, objective, WHOLE, hair.colour, hair.alpha, 0.5)
+    photo = picture_in(head, WHOLE, _ZOOM * canvas.CELL)
     return (photo * overlay.keep + overlay.add)[..., _FRAME[0], _FRAME[1]].clamp(0, 1).cpu()
 
 

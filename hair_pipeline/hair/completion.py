@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import canvas
 from ..labels import Label
 
-_RADIUS = 110.0  # canvas pixels: hair that is cut at the top or side goes on along an arc like a head's
+_RADIUS = 85.0  # canvas pixels: hair that is cut at the top or side goes on along an arc like a head's
 _HIGHEST = 34.0  # of that arc
 _FALL = 13.0  # hair that is cut at the bottom goes on for this x sqrt(distance from its edge)
 
@@ -20,7 +20,7 @@ def complete_labels(labels: Tensor, inside: Tensor) -> Tensor:
     """
     step = canvas.WIDTH / labels.shape[-1]
     within = ndimage.binary_erosion(inside[0, 0].cpu().numpy() > 0.5, iterations=round(4 / step), border_value=1)
-    hair = (labels[0, 0] == Label.HAIR).cpu().numpy()
+    hair = ndimage.binary_dilation((labels[0, 0] == Label.HAIR).cpu().numpy(), iterations=round(4 / step))
     edge = within & ~ndimage.binary_erosion(within, np.ones((3, 3)), border_value=1)
     if not (edge & hair).any():
         return labels

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, mean_within, ramp, resize, shrink
+from ..imaging.filters import blur, mean_within, ramp, shrink
 from ..labels import Label, among
 from ..photo.profiles import convert
 from ..values import Head
@@ -80,9 +80,8 @@ def relight(colour: Tensor, taken_in: Head, shown_in: Head, strength: float) -> 
     return colour.lerp(colour.mean(1, keepdim=True), (strength * (1 - colourful)).clamp(0, 1)).clamp_(0, 1)
 
 
-def contact_shadow(alpha: Tensor, labels: Tensor) -> Tensor:
-    """The map of how much light the hair takes from the person under it."""
-    hair = resize(alpha, canvas.SIZE)
+def contact_shadow(hair: Tensor, labels: Tensor) -> Tensor:
+    """The map of how much light a map of hair takes from the person under it."""
     lower = torch.nn.functional.pad(hair, (0, 0, 3, -3))
     lit = 1 - blur(among(labels, Label.BACKGROUND, Label.FEATURE), 1.5)
     return (0.22 * blur(hair, 2.5) + 0.3 * blur(lower, 6)) * lit

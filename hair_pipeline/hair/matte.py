@@ -6,32 +6,119 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import Size, blur, bounds, grow, ramp, resize, size_of
-from ..networks.layers import reduced_precision
-from ..networks.matter import ZOOM
-from ..photo.crop import lift
+from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, size_of, spread
+from ..labels import Label, among
+from ..networks.painter import underpaint
+from ..photo.crop import picture_in
 from ..photo.profiles import convert
 from ..values import Head
-from .unmixing import unmix
+from ..window import Window
 
 
 class Matte(NamedTuple):
+    """Pictures of a window."""
+
     colour: Tensor  # [1, 3, H, W] the hair's own colour, continued smoothly where there is none
     alpha: Tensor  # [1, 1, H, W]
+    window: Window
 
 
-def cut_out(head: Head, size: Size, profile: bytes | None) -> Matte:
-    """A head's hair on its canvas at `size`, in the colours of `profile`."""
-    image = lift(head.photo.pixels, head.to_photo, head.image.device, size)[0]
-    mixture = torch.cat(unmix(head, image), 1)
-    layer = mixture[:, :4]
-    near = blur(grow((head.hair > 0.5).float(), 12), 3) * head.inside
-    trained = min(size, (canvas.HEIGHT * ZOOM, canvas.WIDTH * ZOOM))
-    if window := bounds(resize(near, trained) > 0.01, multiple=16):
-        inputs = [resize(part, trained)[..., window[0], window[1]] for part in (image, head.hair, mixture)]
-        change = layer.new_zeros(1, 4, *trained)
-        with reduced_precision(image.device):
-            change[..., window[0], window[1]] = head.models.matter(*inputs)
-        layer = (layer + resize(change * resize(near, size_of(change)), size)).clamp_(0, 1)
-    alpha = layer[:, 3:] * ramp(layer[:, 3:], 0.02, 0.1)
-    return Matte(convert(layer[:, :3], head.photo.profile, profile), (alpha * 1.03).clamp_max_(1))
+def _energy(colours: Tensor) -> Tensor:
+    return colours.square().sum(1, keepdim=True)
+
+
+def _likely(head: Head) -> Tensor:
+    """The parser's belief in hair, against its belief in the middle of the hair, which is lower in a dim photo."""
+    return head.hair / mean_within(head.hair, shrink((head.hair > 0.5).float(), 3)).clamp_min(0.5)
+
+
+def firm_hair(head: Head) -> Tensor:
+    """The map of the hair, less the doubtful parts of its outline, which are often backdrop."""
+    outline = grow(among(head.labels, Label.BACKGROUND, Label.CLOTHES), 10)
+    return (_likely(head) > 0.5 + 0.3 * outline).float()
+
+
+def _certain(head: Head) -> Tensor:
+    """The map of hair beyond doubt: the parser is sure, and near the edge its colour is one that this hair has."""
+    hair = (head.hair > 0.5).float()
+    likely = _likely(head)
+    weight = (likely > 0.97).float()
+    shade = (blur(head.image, 0.8) + 0.05).log()
+    shade = (shade - mean_within(shade, weight))[0].flatten(1)
+    covariance = ((shade * weight.flatten()) @ shade.T / weight.sum().clamp_min(1)).cpu() + 2e-4 * torch.eye(3)
+    unusual = (shade * (covariance.inverse().to(shade.device) @ shade)).sum(0).sqrt().view_as(hair)
+    return ramp(likely, 0.78, 0.96) * ramp(unusual, 5, 3.5).maximum(shrink(hair.maximum(1 - head.inside), 14))
+
+
+def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
+    """A head's hair, with `per_cell` pixels to a cell.
+
+    Each pixel near the hair's edge is read as a mix of the hair's colour and the backing's. Where those
+    two are alike, or the backing is busy, the parser's outline stands instead.
+    """
+    window = Window.around(head.hair > 0.2, margin=40)
+    maps = (head.image, head.labels, head.beneath, head.inside, (head.hair > 0.5).float(), _certain(head))
+    small, labels, beneath, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
+    whole = (certain > 0.5).float().maximum(1 - inside)
+    details = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
+    hole = grow(whole.maximum(among(labels, Label.HAIR, Label.HAT)), 4).maximum(details)
+    backing = underpaint(blur_within(small, 1 - hole, 4), hole, beneath)
+
+    # The backing shows through sparse hair, and strands stray over the backing. Each is weighed out of the other.
+    apart = _energy(small - backing)
+    core = hair * (0.003 + 0.03 * certain + shrink(whole, 3))
+    core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
+    front = spread(small, core, 4)
+    lean = ((small - backing) * (front - backing)).sum(1, keepdim=True) / (_energy(front - backing) + 1e-3)
+    stray = grow((lean > 0.06).float(), 1) * grow(hair, 14) * among(labels, Label.BACKGROUND)
+    stray = stray * (blur(stray, 4) < 0.8).float().maximum(hole)  # a broad patch is no strand
+    plain = 1 - hole.maximum(stray)
+    backing = underpaint(blur_within(small, plain, 2), 1 - plain, beneath)
+
+    open_air = among(beneath, Label.BACKGROUND)
+    unevenness = _energy(small - underpaint(blur_within(small, plain, 4), 1 - plain, beneath))
+    even = plain * (1 - grow(open_air, 4) * grow(1 - open_air, 4))
+    spreads = [spread(unevenness, even * side, 6) for side in (open_air, 1 - open_air)]
+    busy, rough = spreads[1].lerp(spreads[0], open_air).sqrt(), spread(_energy(small - front), core, 6).sqrt()
+    # Clutter is judged away from the hair, where nothing can be a strand.
+    away = open_air * (1 - grow(hole, 8))
+    clutter = blur_within(_energy(small - blur_within(small, away, 8)), away, 22).sqrt() + 0.1 * (blur(away, 22) < 0.03)
+    contrast = blur(_energy(front - backing).sqrt(), 1.4)
+    trust = ramp(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
+
+    calm = ramp(contrast / (clutter + 0.005), 8, 16)
+    far = blur(grow(hair, 16), 4) * blur(shrink(open_air, 4), 1) * calm
+    far = far * ramp(blur((lean > 0.25) * (1 - hair), 3), 0.5, 0.3)  # only what is as thin as a strand
+    reach = blur(grow(whole * hair, 3).maximum(hair * open_air * calm), 1.4).maximum(far)
+    reach = reach * (1 - blur(grow(details + among(labels, Label.EAR), 1), 1))
+    see_through = ramp(contrast / (rough + 0.02), 1.8, 3.5) * blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
+    see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
+    solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
+    guides = (
+        front,
+        backing,
+        trust,
+        reach * shrink(inside, 3),
+        solid,
+        see_through,
+        ramp(blur(certain, 0.8), 0.15, 0.95),
+        busy,
+    )
+    image = small if per_cell == canvas.CELL else picture_in(head, window, per_cell)
+    front, backing, trust, reach, solid, see_through, outline, busy = (resize(g, size_of(image)) for g in guides)
+
+    line = front - backing
+    span = _energy(line) + 1e-4
+    share = ((image - backing) * line).sum(1, keepdim=True) / span
+    floor = (0.03 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
+    measured = ((share - floor) / (0.9 - floor)).clamp(0, 1)
+    solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
+    alpha = outline.lerp(measured * reach, trust).maximum(solid)
+    gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)
+    return Matte((front + (image - backing - alpha * line) * gain).clamp(0, 1), alpha, window)
+
+
+def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:
+    """The matte, in the colours of `profile`."""
+    cut = matte(head, per_cell)
+    return cut._replace(colour=convert(cut.colour, head.photo.profile, profile))

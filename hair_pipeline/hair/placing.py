@@ -4,21 +4,25 @@ import math
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, resize_labels, signed_distance
+from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, resize_labels, shrink, signed_distance
 from ..labels import FACE, Label, among
 from ..networks.turner import EAR, EMPTY, HAIR, SIZE, clues, mirrored, parts_of, project
 from ..photo.frame import head_pose
 from ..values import Head
 from .completion import complete_labels
+from .matte import firm_hair
 
 STEP = canvas.WIDTH / SIZE[1]  # canvas pixels in one pixel of the maps here
 _OUTLINE = [10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 379, 152, 150, 172, 58, 132, 93, 234]
 _OUTLINE += [127, 162, 21, 54, 103, 67, 109, 70, 105, 107, 336, 334, 300]
-_FACE_FIT = 0.7  # how far the hair follows a wider or longer face; the rest is made up at its inner edge
+_EAR_SHOWN = 0.22  # the share of an ear that must show for it to stay in front of the hair
+_NAPE = 285  # canvas height to which hair may reach unseen
+_FACE_FIT = 0.45  # how far the hair follows a wider or longer face; the rest is made up at its inner edge
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def _fitted_positions(reference: Head, source: Head, poses: Tensor) -> Tensor:
     shifts = (local @ poses[1, :2, :3].T + poses[1, :2, 3] - anchors).to(where.device)
     nearness = (where - anchors.to(where.device)[:, :, None, None]).square().sum(1).div(30**2).add(1).pow(-2)
     shift = torch.einsum("nhw,nc->chw", nearness / (nearness.sum(0) + 0.02), shifts)
-    hanging = torch.nn.functional.softplus(where[:, 1:] - 250, 0.05) * 0.7 * (_lean(reference) - _lean(source))
+    hanging = F.softplus(where[:, 1:] - 250, 0.05) * 0.7 * (_lean(reference) - _lean(source))
     return where + _FACE_FIT * shift + torch.cat([hanging, 0 * hanging], 1)
 
 
@@ -58,7 +62,8 @@ def place(reference: Head, source: Head) -> Placed:
     at = _fitted_positions(reference, source, poses)
     pose, new_pose = poses.to(device).split(1)
 
-    labels = complete_labels(resize_labels(reference.labels, SIZE), resize_labels(reference.inside, SIZE))
+    labels = reference.labels.masked_fill(among(reference.labels, Label.HAIR) > firm_hair(reference), Label.BACKGROUND)
+    labels = complete_labels(resize_labels(labels, SIZE), resize_labels(reference.inside, SIZE))
     drawn = reference.models.turner(clues(labels), pose, new_pose, resize(at, canvas.CELLS))
     parts, surface = resize(drawn.parts, SIZE, sharp=True).clamp(0, 1), resize(drawn.surface, SIZE)
     solid = ramp(parts[:, HAIR, None], 0.2, 0.6).maximum(0.2 * (1 - parts[:, EMPTY, None])) * (at[:, 1:] < 340)
@@ -67,33 +72,68 @@ def place(reference: Head, source: Head) -> Placed:
         shift = project(pose, points)[:, :2] - flat
         return flat + share * blur(fill(blur_within(shift, solid, 3), ramp(blur(solid, 1), 0.05, 0.2)), 2.5)
 
-    own = flow(surface, at, 0.5 + 0.5 * turned)
+    own = flow(surface, at, 0.25 + 0.75 * turned)
     seen = canvas.sample(parts_of(labels), own)
     if not turned:
         return Placed(seen, own, turned)
+    # The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short.
+    rows = (among(labels, Label.HAIR).sum(3, keepdim=True) > 1).float()
+    height = canvas.positions((SIZE[0], 1), device)[:, 1:]
+    doubt = parts[:, HAIR, None] * ramp(at[:, 1:] - ((rows * height).amax() + 10).clamp_min(_NAPE), 0, 30)
+    parts[:, HAIR, None] -= doubt
+    parts[:, EMPTY, None] += doubt
     twin = flow(mirrored(surface), torch.cat([canvas.WIDTH - at[:, :1], at[:, 1:]], 1), 1)
     return Placed(blur(seen, 0.8).lerp(parts, turned), torch.cat([own, twin]), turned)
 
 
 def always_in_front(source: Head) -> Tensor:
     """The map of what no hair covers."""
-    return grow(among(source.labels, Label.FEATURE), 2).maximum(among(source.labels, Label.GLASSES))
+    face = grow(among(source.labels, Label.FEATURE), 2).maximum(among(source.labels, Label.GLASSES))
+    return face.maximum(source.hands)
 
 
-def fit_to_head(parts: Tensor, source: Head) -> tuple[Tensor, Tensor, Tensor]:
-    """Close the gaps between placed `parts` and the source's head. Returns a `Warp`'s hair, clear and front."""
-    where = canvas.positions(SIZE, parts.device)
+def _ears_in_front(shown: Tensor, ears: Tensor) -> Tensor:
+    """The rows of the source's `ears` that stay in front, since much of the reference's ear is `shown` there."""
+    halves = []
+    for theirs, ours in zip(shown.chunk(2, 3), ears.chunk(2, 3), strict=True):
+        theirs = theirs * grow(ours, 7)
+        share = theirs.sum() / ours.sum().clamp_min(1)
+        below_top = (theirs.sum(3, keepdim=True) > 0.8).float().cummax(2).values
+        halves.append(ours * (share > _EAR_SHOWN) * below_top.maximum((share > 3 * _EAR_SHOWN).float()))
+    return torch.cat(halves, 3)
+
+
+def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, Tensor, Tensor]:
+    """Close the gaps between placed hair and the source's head. Returns a `Warp`'s hair, clear and front."""
+    parts = placed.parts
+    height = canvas.positions(SIZE, parts.device)[:, 1:]
     hair, empty = ((parts[:, part, None] > 0.5).float() for part in (HAIR, EMPTY))
     to_hair, to_empty = (-STEP * signed_distance(torch.cat([hair, empty], 1))).split(1, 1)
-    background = resize(among(source.beneath, Label.BACKGROUND), SIZE)
+    background, ears = (resize(among(source.beneath, part), SIZE) for part in (Label.BACKGROUND, Label.EAR))
+    in_front = _ears_in_front(ramp(parts[:, EAR, None], 0.1, 0.5), ears)
     # Where the reference's ear, cheek or shoulder hid its hair and the source has none, the hair goes on.
-    hidden = (1 - empty) * background * (to_hair < to_empty) * (to_hair < 45)
-    # And a scalp that the photo shows must not stick out of it.
-    above_ears = where[:, 1:] < float(source.landmarks[[127, 356], 1].min()) - 12
-    scalp = grow(resize(among(source.labels, *FACE), SIZE), 1) * grow(empty, 1) * above_ears * (to_hair < 20)
-    shape = parts[:, HAIR, None].maximum(hidden).maximum(scalp)
+    bare = grow(background, 1).maximum(ears).maximum(parts[:, EAR, None] * (1 - grow(in_front, 6)))
+    hidden = (1 - empty) * bare * (to_hair <= to_empty) * (to_hair < 45 - 25 * placed.turned)
+    # A scalp that the photo shows must not stick out of it, nor may the rim of a covered ear.
+    ear_top = float(source.landmarks[[127, 356], 1].min())
+    scalp = (
+        grow(resize(among(source.labels, *FACE), SIZE), 1) * grow(empty, 1) * (height < ear_top - 12) * (to_hair < 20)
+    )
+    rim = grow(ears - in_front, 1) * ramp(blur_within(hair, ears + 1e-4, 3), 0.4, 0.5) * (1 - grow(in_front, 2))
+    shape = parts[:, HAIR, None].maximum(hidden).maximum(scalp).maximum(rim)
+    head = shape.maximum(1 - background)
+    shape = shape.maximum(shrink(grow(head, 1), 1) * background * grow(shape, 1))  # no chink between hair and head
+    if placed.turned:  # a lock that falls past the far cheek is not broken
+        closed = -F.max_pool2d(-F.max_pool2d(grow(shape, 1), (25, 1), 1, (12, 0)), (25, 1), 1, (12, 0))
+        beside_face = grow(resize(among(source.beneath, Label.FEATURE), SIZE), 12)
+        shape = shape.maximum(shrink(closed, 1) * background * beside_face)
     shape = ramp(resize(blur(shape, 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)
 
-    shown_ear = resize(blur(grow((parts[:, EAR, None] > 0.3).float(), 2), 1), canvas.SIZE)
-    front = (among(source.beneath, Label.EAR) * ramp(shown_ear, 0.3, 0.6)).maximum(always_in_front(source))
-    return shape, resize(empty, canvas.SIZE) * (1 - shape), blur(front, 0.8)
+    # Cheeks stay in front, unless this hair falls over its own face there.
+    over_face = resize(reference.hair * shrink(among(reference.beneath, *FACE), 3), SIZE)
+    over_face = torch.stack([canvas.sample(over_face, flow) for flow in placed.flows.split(1)]).amax(0)
+    cheeks = resize(ramp(height, ear_top + 5, ear_top + 30) * (1 - blur(grow(over_face, 3), 1.4)), canvas.SIZE)
+    front = shrink(1 - among(source.beneath, Label.BACKGROUND), 1) * among(source.beneath, Label.EAR)
+    front = front * ramp(resize(blur(grow(in_front, 1), 1), canvas.SIZE), 0.3, 0.7)
+    front = front.maximum(ramp(cheeks, 0.4, 0.8) * shrink(among(source.labels, *FACE), 1))
+    return shape, resize(empty, canvas.SIZE) * (1 - shape), blur(front.maximum(always_in_front(source)), 0.8)

@@ -5,17 +5,21 @@ the wanted outline and its neighbours, and to come from near the same place on t
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import Size, blur, mean_within, resize
+from ..imaging.filters import blur, bounds, grow, mean_within, resize, shrink, size_of
 
 STRIDE = 16  # canvas pixels between patches, which are twice as wide
 _TAPS = 12  # samples across a patch when comparing
 _ANGLES = (0.0, -0.35, 0.35)
-_MOST_CANDIDATES = 2500  # places in the reference; each is tried at every angle and mirrored
+_CONTINUES = 0.22  # a patch's reward for each neighbour that it continues
+_MOST_PLACES = 3500  # places in the reference; each is tried at every angle and mirrored
 _GRID = (canvas.HEIGHT // STRIDE + 1, canvas.WIDTH // STRIDE + 1)  # patches are centred on multiples of STRIDE
 
 
@@ -26,37 +30,65 @@ def _patches(picture: Tensor, centres: Tensor, turns: Tensor) -> Tensor:
     return canvas.sample(picture, (centres[..., None] + turns @ offsets).transpose(0, 1)[None])[0].transpose(0, 1)
 
 
-def _candidates(hair: Tensor) -> tuple[Tensor, Tensor]:
-    """Centres [N, 2] and turns [N, 2, 2] of patches in and around the hair."""
-    near = blur(hair, 6) > 0.08
-    step = max(3, math.ceil(math.sqrt(float(near.sum()) / _MOST_CANDIDATES)))
-    where = canvas.positions(canvas.SIZE, hair.device)[0, :, ::step, ::step]
-    places = where[:, near[0, 0, ::step, ::step]].T
+def _candidates(hair: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The [P, 2] places in and around the hair, [T, 2, 2] turns, and a map of each pixel's nearest place, or -1."""
+    near = blur(hair, 6)[0, 0] > 0.08
+    step = 4 if near.sum() < 16 * _MOST_PLACES else 8  # a divisor of STRIDE, so that a patch can go on in the next
+    near = near[step // 2 :: step, step // 2 :: step]
+    places = canvas.positions(size_of(near), hair.device)[0][:, near].T
     turns = [
         [[side * math.cos(a), -math.sin(a)], [side * math.sin(a), math.cos(a)]] for a in _ANGLES for side in (1, -1)
     ]
-    return places.repeat(len(turns), 1), torch.tensor(turns, device=hair.device).repeat_interleave(len(places), 0)
+    numbers = near.flatten().cumsum(0).view_as(near) * near - 1
+    return places, torch.tensor(turns, device=hair.device), numbers[None, None].float()
 
 
-def stitch(picture: Tensor, patches: Tensor, size: Size, window: tuple[slice, slice], sharpness: float) -> Tensor:
-    """Lay chosen `patches` of a [1, C, H, W] picture of the canvas over a window of a picture of `size`."""
-    at = canvas.positions(size, picture.device)[0, :, window[0], window[1]]
+def _grain(grey: Tensor, weight: Tensor) -> Tensor:
+    """[1, 2, H, W]: the cosine and sine of twice the angle across the strands, times how well they agree on it."""
+    y, x = torch.gradient(grey - blur(grey, 2), dim=(2, 3))
+    tensor = blur(torch.cat([x * x - y * y, 2 * x * y, x * x + y * y], 1) * weight, 6)
+    return tensor[:, :2] / (tensor[:, 2:] + 1e-7)
+
+
+def _grain_cost(theirs: Tensor, ours: Tensor, known: Tensor, nodes: Tensor, places: Tensor, turns: Tensor) -> Tensor:
+    """[nodes, T x P]: how far each candidate's strands run across the way that they should run."""
+
+    def read(picture: Tensor, points: Tensor) -> Tensor:
+        return canvas.sample(picture, points.T[None, :, :, None])[0, :, :, 0].T
+
+    grains = [
+        _grain(side[:, :3].mean(1, keepdim=True), shrink(side[:, 3:4], 2) * w)
+        for side, w in ((theirs, 1), (ours, known))
+    ]
+    tidy = mean_within(grains[0].square().sum(1, keepdim=True).sqrt(), theirs[:, 3:4]).flatten()
+    # Where it is not known, hair runs along its outline.
+    outline = _grain(blur(ours[:, 3:4], 10) * 100, ours[:, 3:4])
+    wanted = blur(grains[1] * known * ours[:, 3:4] + 0.15 * outline * ours[:, 3:4], 14)
+    wanted = F.normalize(read(wanted, nodes), dim=1) * tidy
+    cos, sin = read(grains[0], places).T
+    tensors = turns.mT[:, None] @ torch.stack([cos, sin, sin, -cos], 1).view(-1, 2, 2) @ turns[:, None]
+    return torch.cdist(wanted, tensors[:, :, 0].flatten(0, 1)).square() * tidy
+
+
+def stitch(read: Callable[[Tensor], Tensor], patches: Tensor, at: Tensor, sharpness: float) -> Tensor:
+    """The quilt at [1, 2, H, W] positions. `read` gives the reference's [1, C, H, W] values at such positions."""
+    at = at[0]
     wavy = at + 3 * (at.flip(0) * 0.23 + 2 * (at * 0.11).sin()).sin()  # so that no seam is straight
-    total, weights = picture.new_zeros(()), picture.new_zeros(())
+    total, weights = at.new_zeros(()), at.new_zeros(())
     for phase in ((0, 0), (0, 1), (1, 0), (1, 1)):
         index = [(((wavy[axis] / STRIDE - phase[axis]) / 2).round() * 2 + phase[axis]) for axis in (0, 1)]
         weight = ((1 - (wavy[0] / STRIDE - index[0]).abs()) * (1 - (wavy[1] / STRIDE - index[1]).abs())) ** sharpness
         matrix = patches[:, (index[1].clamp(0, _GRID[0] - 1) * _GRID[1] + index[0].clamp(0, _GRID[1] - 1)).long()]
         flow = matrix[0::3] * at[0] + matrix[1::3] * at[1] + matrix[2::3]
-        total, weights = total + weight * canvas.sample(picture, flow[None]), weights + weight
+        total, weights = total + weight * read(flow[None]), weights + weight
     return total / weights
 
 
 def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor, rounds: int) -> Tensor:
     """[6, patches] affine maps from the source's canvas to the reference's, for `stitch`.
 
-    `theirs` and `ours` are [1, 6, H, W] maps of RGB, the hair mask, a mask of the skin beside it, and
-    where those are valid. Our RGB is right where the map `known` is 1, and a blurred guess elsewhere.
+    `theirs` and `ours` are maps of RGB, the hair mask and a mask of the skin beside it. `theirs` has a sixth
+    channel: where those are valid. Our RGB is right where the map `known` is 1, and a blurred guess elsewhere.
     `expected` is [N, 2, H, W]: places in the reference that each pixel might correspond to.
     """
     device = ours.device
@@ -65,11 +97,14 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     nodes = torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1).T
     upright = torch.eye(2, device=device).expand(len(nodes), 2, 2)
     patches = torch.cat([upright, torch.zeros_like(nodes)[..., None]], 2).flatten(1).T.contiguous()
-    needed = (_patches(blur(ours[:, 3:4], 4), nodes, upright).amax((1, 2)) > 0.02).nonzero()[:, 0]
-    centres, turns = _candidates(theirs[:, 3:4])
-    if not len(needed) or not len(centres):
+    needed = (
+        _patches(blur(ours[:, 3:4], 4) * grow(1 - known, STRIDE // 2), nodes, upright).amax((1, 2)) > 0.01
+    ).nonzero()[:, 0]
+    places, kinds, numbers = _candidates(theirs[:, 3:4])
+    if not len(needed) or not len(places):
         return patches
     nodes, upright = nodes[needed], upright[needed]
+    centres, turns = places.repeat(len(kinds), 1), kinds.repeat_interleave(len(places), 0)
 
     grey = theirs[:, :3].mean(1, keepdim=True)
     contrast = mean_within((grey - mean_within(grey, theirs[:, 3:4])).square(), theirs[:, 3:4]).sqrt() + 0.01
@@ -81,22 +116,43 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     cost = torch.cdist((our_shape * weights).flatten(1), (their_shape * weights).flatten(1)).square() / _TAPS**2
     cost += 8 * our_shape[:, 0] @ (1 - valid).T / _TAPS**2 + 0.02 * (turns[:, 0, 1] != 0)
     spots = canvas.sample(expected, nodes.T[None, :, :, None].expand(len(expected), -1, -1, -1))[..., 0].mT
-    cost += 0.5 * (torch.cdist(spots, centres.expand(len(spots), -1, -1)).amin(0) / 50).square().log1p()
+    away = (torch.cdist(spots, places.expand(len(spots), -1, -1)).amin(0) / 50).square().log1p()
+    cost += 0.5 * away.repeat(1, len(kinds)) + 2.5 * _grain_cost(theirs, ours, known, nodes, places, kinds)
 
     their_tone, inner = _patches(tones, centres, turns)[:, 0], our_shape[:, 0]
+    # Flat patches would win every match.
+    cost += 0.6 * inner @ their_tone.square().T / _TAPS**2 - 0.25 * their_tone.var(1).clamp_max(1.5)
     start, known = resize(blur(ours[:, :3].mean(1, keepdim=True) / contrast, 0.8), half), resize(known, half)
+    window = bounds(resize(ours[:, 3:4], half), margin=STRIDE)
+    assert window is not None
+    at = canvas.positions(half, device)[..., window[0], window[1]]
+    padding = (window[1].start, half[1] - window[1].stop, window[0].start, half[0] - window[0].stop)
     guess, choice = start, torch.zeros_like(needed)
-    neighbours = (torch.cdist(nodes, nodes) < 3.2 * STRIDE).float().fill_diagonal_(0)
+    apart = torch.cdist(nodes, nodes).fill_diagonal_(math.inf)
+    crowd = (apart < 3.2 * STRIDE) + 0.08 * apart.isfinite()
+    ends, starts = (apart < 1.1 * STRIDE).nonzero().T  # each patch with each of its four neighbours
     phases = (nodes / STRIDE % 2) @ torch.tensor([1.0, 2.0], device=device)
-    for index in range(4 * rounds):
-        tone = _patches(guess, nodes, upright)[:, 0]
-        now = (phases == index % 4) | (index == 0)
-        mismatch = (inner[now] @ their_tone.square().T - 2 * (inner * tone)[now] @ their_tone.T) / _TAPS**2
-        # A patch that a neighbour uses would show twice, and flat patches would win every match.
-        taken = (torch.cdist(centres[choice], centres[: len(centres) // (2 * len(_ANGLES))]) / 6).square().neg().exp()
-        repeats = ((neighbours[now] + 0.08) @ taken).repeat(1, 2 * len(_ANGLES)) * (index > 0)
-        choice[now] = (cost[now] + 0.6 * mismatch + 0.25 * repeats - 0.25 * their_tone.var(1).clamp_max(1.5)).argmin(1)
+    for index in range(1 + 4 * rounds):
+        now = ((phases == index % 4) | (index == 0)).nonzero()[:, 0]
+        if not len(now):
+            continue
+        total = torch.addmm(
+            cost[now], (inner * _patches(guess, nodes, upright)[:, 0])[now], their_tone.T, alpha=-1.2 / _TAPS**2
+        )
+        if index:
+            # A patch that is used nearby would show twice. One that continues its neighbour leaves no seam.
+            taken = (torch.cdist(centres[choice], places) / 6).square().clamp_max(20).neg().exp()
+            total.view(len(now), len(kinds), len(places)).add_((crowd[now] @ taken)[:, None], alpha=0.25)
+            onward = (
+                centres[choice[starts]] + (turns[choice[starts]] @ (nodes[ends] - nodes[starts])[..., None])[..., 0]
+            )
+            place = canvas.sample(numbers, onward.T[None, :, :, None], "nearest").flatten().long()
+            row = torch.full_like(choice, -1).index_copy_(0, now, torch.arange(len(now), device=device))[ends]
+            column = choice[starts] // len(places) * len(places) + place
+            total.index_put_((row, column), -_CONTINUES * ((place >= 0) & (row >= 0)), accumulate=True)
+        choice[now] = total.min(1).indices
         turn = turns[choice]
         patches[:, needed] = torch.cat([turn, centres[choice, :, None] - turn @ nodes[..., None]], 2).flatten(1).T
-        guess = stitch(tones, patches, half, (slice(None), slice(None)), 1).lerp(start, known)
+        guess = stitch(partial(canvas.sample, tones), patches, at, 1)
+        guess = F.pad(guess, padding).lerp(start, known)
     return patches

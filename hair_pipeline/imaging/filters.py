@@ -100,6 +100,14 @@ def fill(picture: Tensor, known: Tensor) -> Tensor:
     return filled
 
 
+def spread(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
+    """The local mean of the pixels that `weight` [B, 1, H, W] picks, continued smoothly over the whole picture."""
+    factor = max(int(sigma / 1.5), 1)
+    sums = blur(F.avg_pool2d(torch.cat([picture * weight, weight], 1), factor, ceil_mode=True), sigma / factor)
+    filled = fill(sums[:, :-1] / sums[:, -1:].clamp_min(1e-9), (sums[:, -1:] * 20).clamp_max(1))
+    return F.interpolate(filled, scale_factor=factor, mode="bilinear")[..., : picture.shape[-2], : picture.shape[-1]]
+
+
 def signed_distance(mask: Tensor) -> Tensor:
     """Pixels from the edge of each channel's `mask > 0.5`, positive inside, and at most the picture's height."""
     planes = (mask > 0.5).flatten(0, 1).cpu().numpy()

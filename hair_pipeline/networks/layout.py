@@ -17,7 +17,7 @@ class Layout(nn.Module):
         self.net = UNet(len(Label) + 5, len(Label), (24, 32, 48, 64, 64))
 
     def forward(self, labels: Tensor, hidden: Tensor, pose: Tensor) -> Tensor:
-        """Logits [B, len(Label), *SIZE] from labels and a 0..1 mask of the unknown, [B, 1, H, W], and [B, 3, 4] poses."""
+        """[B, len(Label), *SIZE] logits from [B, 1, H, W] labels, a 0..1 mask of the unknown, and [B, 3, 4] poses."""
         known = resize(torch.cat([one_hot(labels) * (1 - hidden), hidden], 1), SIZE)
         where = (canvas.positions(SIZE, labels.device) - pose[:, :2, 3, None, None]) / (canvas.CROP / 2)
         facing = (pose[:, :2, 2, None, None] / (canvas.CROP / 4)).expand(-1, -1, *size_of(known))

@@ -1,9 +1,10 @@
 """Paints skin, ears, clothes and background into a hole, following labels and continuing the photo."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..imaging.filters import fill, shrink
+from ..imaging.filters import fill, resize, shrink, size_of
 from ..labels import FLESH, Label, among, one_hot
 from .unet import UNet
 
@@ -18,8 +19,9 @@ def underpaint(image: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
     donors = torch.stack([among(labels, Label.SKIN, Label.NECK), clothes, among(labels, Label.BACKGROUND)])
     donors = shrink(donors.flatten(0, 1), 2).view_as(donors) * (1 - hole)
     donors = donors + 1e-4 * (1 - hole) * (donors.amax((2, 3, 4), keepdim=True) == 0)
-    filled = fill(image.repeat(3, 1, 1, 1), donors.flatten(0, 1)).unflatten(0, (3, -1))
-    return image.lerp((filled * regions).sum(0), hole)
+    sums = F.avg_pool2d(torch.cat([image * donors, donors], 2).flatten(0, 1), 2)
+    filled = resize(fill(sums[:, :3] / sums[:, 3:].clamp_min(1e-9), sums[:, 3:]), size_of(image))
+    return image.lerp((filled.unflatten(0, (3, -1)) * regions).sum(0), hole)
 
 
 class Painter(nn.Module):

@@ -61,7 +61,7 @@ class Turner(nn.Module):
         )
 
     def forward(self, reference: Tensor, pose: Tensor, new_pose: Tensor, at: Tensor) -> Turned:
-        """Draw the head with the `clues` and [B, 3, 4] `pose` of a reference in `new_pose`, at [B, 2, h, w] positions."""
+        """Draw a head, given its `clues` and [B, 3, 4] `pose`, in `new_pose` at [B, 2, h, w] positions."""
         unit = canvas.CROP / 2
         rays = at.flatten(2)[..., None] - new_pose[:, :2, 3, None, None]
         depths = torch.linspace(-_REACH * unit, _REACH * unit, _DEPTHS, device=at.device)

@@ -18,6 +18,7 @@ from ..labels import FACE, Label, among
 from ..memory import fingerprint
 from ..networks.faces import extent
 from ..values import Head, Photo
+from ..window import Window
 from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
 from .parsing import see_beneath, with_chest
 
@@ -36,6 +37,12 @@ def lift(pixels: Tensor, to_photo: Tensor, device: torch.device, size: Size = ca
     inside = affine.coverage(matrix, size, size_of(pixels), device)
     image = affine.pull(pixels, matrix, size, "bicubic", device).clamp(0, 1)
     return image * inside + OUTSIDE * (1 - inside), inside
+
+
+def picture_in(head: Head, window: Window, per_cell: int) -> Tensor:
+    """A window of the head's canvas, read from its photo."""
+    matrix = affine.compose(head.to_photo, window.frame(per_cell))
+    return affine.pull(head.photo.pixels, matrix, window.size(per_cell), "bicubic", head.image.device).clamp_(0, 1)
 
 
 def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
@@ -57,12 +64,14 @@ def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
     return torch.from_numpy(joined).to(near) * near
 
 
-def _notes(landmarks: Tensor, box: Tensor) -> tuple[str, ...]:
+def _notes(landmarks: Tensor, box: Tensor, hair: Tensor) -> tuple[str, ...]:
     notes = []
     if (side := float((box[2:] - box[:2]).max())) < _SMALL_FACE:
         notes.append(f"The face is only {side:.0f} pixels high, so the hair will have little detail.")
     if abs(yaw(landmarks)) > _PROFILE:
         notes.append("The face is nearly in profile, so the hair may not sit well.")
+    if hair[..., -2, :].sum() > 20:
+        notes.append("The hair reaches below the chest. What lies lower is neither removed nor copied.")
     return tuple(notes)
 
 
@@ -74,14 +83,15 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     tokens = models.backbone(image)
     best = (chances := models.parser(tokens, image).softmax(1)).max(1, keepdim=True)
     labels = (best.indices * inside).byte()
-    territory = _territory(labels, landmarks, others)
+    hands = models.hands(image)
+    territory = _territory(labels, landmarks, others) * (hands < 0.5)
     labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
     labels = with_chest(labels, image)
     beneath = see_beneath(models.layout, labels, inside, head_pose(landmarks)[None].to(models.device))
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
     hair = chances[:, Label.HAIR, None] * territory * inside
-    notes = _notes(landmarks, boxes[index])
+    notes = _notes(landmarks, boxes[index], hair)
     return Head(
         models,
         photo,
@@ -94,7 +104,7 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
         labels,
         beneath,
         hair,
-        0 * hair,
+        hands,
         tokens,
         notes,
     )

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, grow, mean_within, resize
+from ..imaging.filters import blur, grow, mean_within, resize, size_of
 from ..labels import Label, among
 from ..networks.layout import Layout
 
@@ -30,6 +30,13 @@ def see_beneath(layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor) -
     hidden = grow(among(labels, Label.HAIR, Label.HAT), 3).maximum(grow(1 - inside, 1))
     logits = layout(labels, hidden, poses)
     logits[:, [Label.HAIR, Label.HAT, Label.EARRING]] = -1e4
+    # Nothing teaches the layout where an ear ends under hair, so it draws them too large.
+    ears = resize(among(labels, Label.EAR), size_of(logits))
+    guessed = (logits.argmax(1, keepdim=True) == Label.EAR).float()
+    shown, whole = (mask.unflatten(3, (2, -1)).sum((2, 4), keepdim=True) for mask in (ears, guessed))
+    share = (shown / whole.clamp_min(1)).expand(-1, -1, -1, -1, ears.shape[-1] // 2).flatten(3)
+    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | (share < 0.25) & (blur(guessed, 1.2) > 0.62)
+    logits[:, Label.EAR, None] -= 20 * ~possible
     guess = resize(blur(logits.softmax(1), 0.8), canvas.SIZE).max(1, keepdim=True).indices.byte()
     certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
     return guess.where(hidden > certain, labels)

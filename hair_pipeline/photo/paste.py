@@ -8,7 +8,6 @@ from ..imaging import affine
 from ..imaging.filters import blur, bounds, ramp, shrink, size_of
 from ..labels import Label, among
 from ..values import Head, Latent, Photo, Result
-from .frame import at_size
 
 _FAINT = 1 / 512  # a change below half a level is no change
 _BAND = 1 << 20  # photo pixels that are worked on at once
@@ -34,37 +33,34 @@ def paste_back(blended: Latent) -> Result:
     head, overlay = blended.head, blended.overlay
     if overlay is None:
         raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
-    size, device = size_of(overlay.add), overlay.add.device
+    window, device = overlay.window, overlay.add.device
+    per_cell = window.per_cell(overlay.add)
     # Long hair can leave the canvas. It fades there, so that no straight edge shows.
-    where = canvas.positions(size, device)
-    fade = ramp(where[:, 1:].minimum(canvas.HEIGHT - where[:, 1:]), 1, 14)
-    fade = fade * ramp(where[:, :1].minimum(canvas.WIDTH - where[:, :1]), 1, 14)
-    layers = torch.cat([1 - overlay.keep, overlay.add, overlay.hair, overlay.uncovered], 1) * fade
-    if not layers.isfinite().all():
+    where = window.positions(per_cell, device)
+    xs, ys = where[:, :1, :1], where[:, 1:, :, :1]
+    fade = ramp(ys.minimum(canvas.HEIGHT - ys), 1, 14) * ramp(xs.minimum(canvas.WIDTH - xs), 1, 14)
+    layers = torch.cat([1 - overlay.keep, overlay.add, overlay.hair, overlay.uncovered], 1).mul_(fade)
+    if not layers.sum().isfinite():
         raise HairError("The blend holds values that are not numbers. Lower the rates or the loss weights.")
 
     pixels = head.photo.pixels.clone()
     masks = torch.zeros(1, 2, *head.photo.size)
-    if window := bounds(layers.abs().amax(1, keepdim=True) > _FAINT, margin=4):
-        layers = layers[..., window[0], window[1]]
-        to_photo = affine.compose(at_size(head.to_photo, size), affine.scaling(1, 1, window[1].start, window[0].start))
-        rows, columns = affine.footprint(to_photo, size_of(layers), head.photo.size)
-        grain, noise = _grain(head), torch.Generator().manual_seed(0)
-        width = columns.stop - columns.start
-        for top in range(rows.start, rows.stop, step := max(_BAND // width, 1)):
-            band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)
-            matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, top))
-            part = affine.pull(layers, matrix, extent, "bicubic") * affine.coverage(
-                matrix, extent, size_of(layers), device
-            )
-            gone, add, hair, uncovered = part.cpu().split([3, 3, 1, 1], 1)
-            old = pixels[..., band, columns]
-            speckle = (
-                torch.randn(hair.shape, generator=noise) * grain * (uncovered + 0.5 * hair * gone[:, :1]).clamp(0, 1)
-            )
-            change = add - old * gone + speckle
-            touched = change.abs().amax(1, keepdim=True) > _FAINT
-            old.copy_(torch.where(touched, (old + change).clamp(0, 1), old))
-            masks[..., band, columns] = torch.cat([hair, uncovered], 1).clamp(0, 1)
+    to_photo = affine.compose(head.to_photo, window.frame(per_cell))
+    rows, columns = affine.footprint(to_photo, size_of(layers), head.photo.size)
+    grain, width = _grain(head), columns.stop - columns.start
+    noise = torch.Generator(device).manual_seed(0)
+    for top in range(rows.start, rows.stop, step := max(_BAND // width, 1)):
+        band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)
+        matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, top))
+        inside = affine.coverage(matrix, extent, size_of(layers), device)
+        gone, add = (affine.pull(layers[:, :6], matrix, extent, "bicubic").mul_(inside)).split(3, 1)
+        shown = affine.pull(layers[:, 6:], matrix, extent).mul_(inside).clamp_(0, 1)
+        smooth = (shown[:, 1:] + 0.5 * shown[:, :1] * gone[:, :1]).clamp_(0, 1)
+        speckle = torch.randn(smooth.shape, generator=noise, device=device).mul_(smooth).mul_(grain)
+        old = pixels[..., band, columns].to(device)
+        change = add.addcmul(old, gone, value=-1).add_(speckle)
+        touched = change.abs().amax(1, keepdim=True) > _FAINT
+        pixels[..., band, columns] = change.add_(old).clamp_(0, 1).where(touched, old)
+        masks[..., band, columns] = shown
     notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
     return Result(Photo(pixels, head.photo.alpha, head.photo.profile), masks[:, :1], masks[:, 1:], notes)

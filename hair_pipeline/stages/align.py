@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
+from ..hair.matte import firm_hair
 from ..hair.placing import Placed, always_in_front, fit_to_head, place
 from ..hair.registration import KNOTS, bent, flow_problem
 from ..imaging.filters import blur, grow, ramp, resize, size_of
@@ -81,12 +82,12 @@ def _nearer_side(reference: Latent, source: Head, settings: AlignSettings, progr
 
 def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progress: Progress = silent) -> Warp:
     """Fit placed hair to the source's head, and bend the flows to its final shape."""
-    hair, clear, front = fit_to_head(placed.parts, source)
+    hair, clear, front = fit_to_head(placed, reference, source)
     size = size_of(placed.flows)
     knots = placed.flows.new_zeros(len(placed.flows), 2, *KNOTS)
     # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
     shown = canvas.sample(resize(reference.inside, size), placed.flows[:1])
-    problem = flow_problem(placed.flows, knots, resize(reference.hair, size), resize(hair, size) * shown)
+    problem = flow_problem(placed.flows, knots, resize(firm_hair(reference), size), resize(hair, size) * shown)
     optimize(problem, steps, 0.8, progress)
     where = canvas.positions(size, knots.device)
     flows = canvas.positions(canvas.SIZE, knots.device) + resize(bent(placed.flows, knots) - where, canvas.SIZE)

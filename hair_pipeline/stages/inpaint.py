@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur_within, bounds, fill, grow, resize, shrink
+from ..imaging.filters import blur, blur_within, bounds, fill, grow, resize, shrink
 from ..labels import FLESH, Label, among
 from ..losses import label_loss, pixel_loss
 from ..networks.generator import COARSE_ROWS
@@ -64,6 +64,9 @@ def paint_plate(objective: Objective, view: View | None = None) -> Plate:
     image = base.clone()
     with reduced_precision(base.device):
         image[..., window[0], window[1]] = head.models.painter(*inputs).clamp(0, 1)
+    # The painter's pores are blotches at the photo's size. Grain is added when pasting.
+    skin = among(objective.beneath, Label.SKIN)
+    image = image.lerp(blur_within(image, skin, 1.6), blur(shrink(skin, 1), 0.8) * hole)
     return Plate(image, objective.removed)
 
 

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..hair.unmixing import unmix
+from ..hair.matte import matte
 from ..imaging import affine
-from ..imaging.filters import blur, grow, ramp, size_of
+from ..imaging.filters import blur, blur_within, grow, ramp, shrink, size_of
 from ..labels import Brush, Label, among
 from ..values import Head, Latent, Objective, Warp
 from .align import unaligned
@@ -28,6 +28,7 @@ class Shape:
 
 
 _UNCHANGED = Shape()
+_DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
 
 
 def warp_of(aligned: Latent, source: Head) -> Warp:
@@ -49,11 +50,26 @@ def _from_photo(picture: Tensor, head: Head) -> Tensor:
 def _removed(head: Head, keep_hat: bool) -> Tensor:
     """The old hair with its stray strands and its shadow, and the hat."""
     hat = among(head.labels, Label.HAT)
-    worn = (head.hair > 0.3).float().maximum(hat * (not keep_hat))
-    strands = (unmix(head, head.image).alpha > 0.06).float()
-    behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES)
+    worn = (head.hair > 0.2).float().maximum(hat * (not keep_hat))
+    cut = matte(head)
+    colour, alpha = cut.window.to_map(cut.colour), cut.window.to_map(cut.alpha)
+    # Single hairs on skin and clothes: thin lines near the hair that lean toward its colour.
+    around = blur_within(head.image, 1 - worn, 3)
+    line, detail = colour - around, head.image - around
+    toward = (detail * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(0.02)
+    beard = (canvas.positions(canvas.SIZE, hat.device)[:, 1:] > canvas.CENTRE[1]) * among(head.labels, Label.SKIN)
+    beard = beard.maximum(grow(among(head.labels, *_DETAILS), 3))
+    strands = (alpha > 0.05).float().maximum((toward > 0.14) * grow(worn, 14) * (1 - beard))
+    # A plain backdrop is easy to paint, and shows the faintest hair.
+    backdrop = shrink(among(head.beneath, Label.BACKGROUND), 3)
+    grain = blur_within(
+        detail.abs().mean(1, keepdim=True).clamp_max(0.03), backdrop * head.inside * (1 - grow(worn, 6)), 12
+    )
+    strands = strands.maximum((toward > 0.025) * (grain < 0.007) * backdrop * grow(worn, 20))
+    behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
+    worn = worn.maximum(grow(worn, 6) * (1 - beard) * among(head.beneath, Label.SKIN))  # the fringe's shadow
     removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
-    spared = among(head.labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR).maximum(hat * keep_hat)
+    spared = among(head.labels, *_DETAILS).maximum(hat * keep_hat).maximum(head.hands)
     return removed * (1 - ramp(blur(spared, 1), 0.5, 0.95))
 
 
@@ -66,7 +82,7 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     warp = warp_of(aligned, head)
     hair, front, beneath, removed = warp.hair, warp.front, head.beneath, _removed(head, shape.keep_hat)
     # The guess at a bald head may be larger than the head under the new hair.
-    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < float(head.landmarks[[127, 356], 1].min())
+    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < float(head.landmarks[[127, 356], 1].min()) - 25
     outer = (
         grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
     )

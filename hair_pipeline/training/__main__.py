@@ -3,7 +3,6 @@
 import argparse
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 import torch
@@ -15,7 +14,6 @@ from ..networks.faces import FaceFinder
 from ..networks.fitted import Fitted
 from ..networks.layers import Module
 from ..networks.layout import Layout
-from ..networks.matter import ZOOM
 from ..networks.painter import Painter
 from ..networks.parser import Parser
 from ..networks.perceptual import Perceptual
@@ -27,20 +25,12 @@ from ..weights.store import HEADS, head_path, load_head, save_head
 from .corpus import Corpus, gather, london_shots, parsing_shots
 from .fit import fit_heads
 from .layout import train_layout
-from .matter import train_matter
 from .painter import train_painter
 from .parser import score_parser, train_parser
 from .samples import turned_shots
 from .turner import Views, score_turner, train_turner
 
-MINUTES = {
-    "parser": 1.5,
-    "compact": 2.2,
-    "layout": 1.0,
-    "turner": 1.0,
-    "matter": 1.5,
-    "painter": 9.0,
-}  # on an H100, in this order
+MINUTES = {"parser": 2.5, "compact": 2.0, "layout": 1.5, "turner": 0.7, "painter": 8.0}  # on an H100, in this order
 
 
 class Workshop:
@@ -99,10 +89,6 @@ class Workshop:
             print("held-out hair IoU after a turn", round(score_turner(turner, Views.of(held_out)), 3))
             return turner
         layout = load_head(Layout(), head_path("layout", self.out)).to(self.device)
-        if name == "matter":
-            shots = chain(parsing_shots(self.data, held_out=False), london_shots(self.data, held_out=False))
-            corpus = gather(shots, self.faces.largest, self.device, ZOOM)
-            return train_matter(corpus, self.backbone, self.parser, layout, 20 * self.people, minutes, silent)
         perceptual = Perceptual(self.files["vgg16-convolutions.safetensors"], self.files["lpips-vgg.pth"])
         sources = {self.crops: 12, self.generated: 7, self.wide: 5}
         return train_painter(

@@ -18,12 +18,11 @@ from ..photo.files import read_photo
 from ..photo.frame import canvas_frame, head_pose, onto_canvas
 
 HELD_OUT = 100  # the last parsing photos by name
-_FROM_CELEBA = torch.tensor(
-    [Label.BACKGROUND, Label.SKIN, Label.FEATURE, Label.GLASSES, Label.FEATURE, Label.FEATURE, Label.BROW, Label.BROW]
-    + [Label.EAR, Label.EAR, Label.FEATURE, Label.FEATURE, Label.FEATURE, Label.HAIR, Label.HAT, Label.EARRING]
-    + [Label.NECK, Label.NECK, Label.CLOTHES],
-    dtype=torch.uint8,
+_CELEBA = (
+    "BACKGROUND SKIN FEATURE GLASSES FEATURE FEATURE BROW BROW EAR EAR "
+    "FEATURE FEATURE FEATURE HAIR HAT EARRING NECK NECK CLOTHES"
 )
+_FROM_CELEBA = torch.tensor([Label[name] for name in _CELEBA.split()], dtype=torch.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +51,13 @@ Shot = tuple[int, Tensor, Tensor | None]
 """A person's number, a [1, 3, H, W] photo in 0..1, and its [1, 1, H, W] labels if it has any."""
 
 
-def gather(
-    shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], device: torch.device, zoom: int = 1
-) -> Corpus:
-    """Photos in which `find` finds no landmarks are left out. Those without labels get background.
-
-    Images have `zoom` pixels to a canvas pixel.
-    """
+def gather(shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], device: torch.device) -> Corpus:
+    """Photos in which `find` finds no landmarks are left out. Those without labels get background."""
     heads = []
     for person, pixels, labels in shots:
         if (landmarks := find(pixels)) is not None:
             to_photo = canvas_frame(landmarks)
             image, inside = lift(pixels, to_photo, device)
-            if zoom > 1:
-                image, _ = lift(pixels, to_photo, device, (canvas.HEIGHT * zoom, canvas.WIDTH * zoom))
             if labels is None:
                 labels = torch.zeros_like(inside)
             else:
