@@ -33,6 +33,8 @@ class AlignTarget(io.ComfyNode):
             from ..hair_pipeline.stages.align import align
 
             chosen = settings.chosen("align", preset)
-            aligned = each(lambda *pair: align(*pair, chosen, host.progress), reference=reference, source=source)
+            aligned = each(
+                lambda hair, person: align(hair, person, chosen, host.progress), reference=reference, source=source
+            )
             hair = mask_batch(on_photo(one.warp.onto, one.warp.hair) for one in aligned if one.warp)
             return display.stage_output(aligned, hair)

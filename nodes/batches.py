@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..hair_pipeline.errors import HairError
+from .host import obey_cancel
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ def each(work: Callable[..., T], **batches: Sequence[Any]) -> tuple[T, ...]:
         raise HairError(f"These batches do not pair up: {sizes}. Give each input one image, or the same number.")
     results = []
     for index in range(count):
+        obey_cancel()
         try:
             results.append(work(*(batch[index % len(batch)] for batch in batches.values())))
         except HairError as error:

@@ -41,11 +41,7 @@ class CropHead(io.ComfyNode):
             from ..hair_pipeline.photo.crop import crop_head
             from ..hair_pipeline.previews import preview
 
-            def crop(image: Tensor) -> Head:
-                host.progress("crop", 0, 1, None)
-                return crop_head(loaded, to_photo(image), face or None)
-
-            heads = each(crop, photo=photo.unbind())
+            heads = each(lambda image: crop_head(loaded, to_photo(image), face or None), photo=photo.unbind())
             shown = display.notes([head.notes for head in heads]) | {"hair_faces": [_picker(heads[0])]}
             return io.NodeOutput(heads, image_batch(preview(head) for head in heads), ui=shown)
 

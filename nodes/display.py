@@ -11,7 +11,7 @@ from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..hair_pipeline.photo.form import to_pillow
-from ..hair_pipeline.values import Latent, Result
+from ..hair_pipeline.values import Head, Latent, Result
 from .batches import named
 from .convert import image_batch, mask_batch, with_alpha
 
@@ -26,6 +26,13 @@ def thumbnail(picture: Tensor, longest: int = 768) -> ui.SavedResult:
     path.parent.mkdir(parents=True, exist_ok=True)
     to_pillow(picture).convert("RGB").save(path, quality=90)
     return ui.SavedResult(path.name, "", io.FolderType.temp)
+
+
+def covered(head: Head) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of the part of the canvas that the photo covers: the part worth showing."""
+    inside = head.inside[0, 0].cpu() > 0
+    xs, ys = inside.any(0).nonzero(), inside.any(1).nonzero()
+    return int(xs.min()), int(ys.min()), int(xs.max()) + 1, int(ys.max()) + 1
 
 
 def images(pictures: Sequence[Tensor]) -> dict[str, list[Any]]:
@@ -43,7 +50,9 @@ def stage_output(latents: Sequence[Latent], *more: Tensor) -> io.NodeOutput:
     from ..hair_pipeline.previews import preview
 
     pictures = [preview(latent) for latent in latents]
-    return io.NodeOutput(tuple(latents), image_batch(pictures), *more, ui=images(pictures))
+    boxes = [covered(latent.warp.onto if latent.warp else latent.head) for latent in latents]
+    parts = [one[..., top:bottom, left:right] for one, (left, top, right, bottom) in zip(pictures, boxes, strict=True)]
+    return io.NodeOutput(tuple(latents), image_batch(pictures), *more, ui=images(parts))
 
 
 def result_output(results: Sequence[Result]) -> io.NodeOutput:

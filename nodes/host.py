@@ -49,6 +49,11 @@ class HairModels(nn.Module):
         return self
 
 
+def obey_cancel() -> None:
+    """Raise if the user has pressed Cancel."""
+    model_management.throw_exception_if_processing_interrupted()
+
+
 class Reporter:
     """The library's Progress in ComfyUI: a bar for each task, live previews, and Cancel."""
 
@@ -58,7 +63,7 @@ class Reporter:
         self.next_preview = 0.0
 
     def __call__(self, task: str, done: int, total: int, preview: Callable[[], Tensor] | None) -> None:
-        model_management.throw_exception_if_processing_interrupted()
+        obey_cancel()
         if task != self.task or done < self.bar.current:
             self.task, self.bar = task, ProgressBar(total)
         self.bar.update_absolute(done, max(total, 1), self.draw(preview) if preview else None)

@@ -27,5 +27,9 @@ class InpaintSource(io.ComfyNode):
             from ..hair_pipeline.stages.inpaint import inpaint
 
             chosen = settings.chosen("inpaint", preset)
-            inpainted = each(lambda *pair: inpaint(*pair, chosen, host.progress), source=source, objective=objective)
+            inpainted = each(
+                lambda person, labels: inpaint(person, labels, chosen, host.progress),
+                source=source,
+                objective=objective,
+            )
             return display.stage_output(inpainted)

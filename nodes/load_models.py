@@ -2,7 +2,7 @@
 
 from comfy_api.latest import io
 
-from ..hair_pipeline.models import generators
+from ..hair_pipeline.networks.choices import generators
 from ..hair_pipeline.weights.catalogue import DEFAULT_GENERATOR
 from . import folders, host, sockets
 

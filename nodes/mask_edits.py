@@ -18,7 +18,7 @@ from ..hair_pipeline import canvas
 from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.labels import Brush
 
-VERSION = "v1"
+VERSION = "v1"  # a change to the canvas moves every stored stroke, and needs a new version
 MAX_LENGTH = 65_536  # characters, which also bounds the time to draw them
 MAX_RADIUS = 64
 BRUSHES = {"hair": Brush.HAIR, "skin": Brush.SKIN, "background": Brush.BACKGROUND, "erase": Brush.NONE}

@@ -41,5 +41,5 @@ class Mix(io.ComfyNode):
         with host.working(first[0].head.models):
             from ..hair_pipeline.mix import mix
 
-            mixed = each(lambda *pair: mix(*pair, weight, PRESETS[preset], host.progress), first=first, second=second)
+            mixed = each(lambda a, b: mix(a, b, weight, PRESETS[preset], host.progress), first=first, second=second)
             return display.stage_output(mixed)

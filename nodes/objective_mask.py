@@ -79,7 +79,6 @@ class ObjectiveMask(io.ComfyNode):
             painted = mask_edits.paint(strokes).float() if strokes else None
 
             def decide(person: Latent, hair: Latent, shape: Shape) -> Objective:
-                host.progress("objective", 0, 1, None)
                 if painted is not None:
                     brushes = on_photo(person.head, painted, EDITS_SIDE, nearest=True)
                     shape = replace(shape, edits=brushes.to(torch.uint8))
@@ -98,4 +97,8 @@ class ObjectiveMask(io.ComfyNode):
 def _layers(objective: Objective) -> dict[str, Any]:
     """What the editor draws beneath the strokes."""
     photo, labels = objective.head.image * objective.head.inside, colourise(objective.labels) * objective.head.inside
-    return {"photo": display.thumbnail(photo), "labels": display.thumbnail(labels)}
+    return {
+        "photo": display.thumbnail(photo),
+        "labels": display.thumbnail(labels),
+        "view": display.covered(objective.head),
+    }

@@ -10,8 +10,6 @@ from . import display, host, sockets
 from .batches import each
 from .convert import image_batch
 
-COLUMNS = 5
-
 
 class StageSheet(io.ComfyNode):
     @classmethod
@@ -48,9 +46,8 @@ class StageSheet(io.ComfyNode):
             from ..hair_pipeline.sheets import sheet
 
             def lay_out(*stages: Any) -> Tensor:
-                host.progress("sheet", 0, 1, None)
                 pictures = intermediates(*stages)
-                return sheet(list(pictures.values()), [name.replace("-", " ") for name in pictures], COLUMNS)
+                return sheet(list(pictures.values()), [name.replace("-", " ") for name in pictures])
 
             sheets = each(
                 lay_out,

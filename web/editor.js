@@ -1,7 +1,7 @@
 // Objective Mask: paint hair, skin and background over the photo.
 
 import { app } from "../../scripts/app.js";
-import { addPanel, address, button, element, frame, onOutput, picture } from "./panel.js";
+import { addPanel, address, button, element, frame, onOutput, picture, place } from "./panel.js";
 import { decode, draw, encode } from "./strokes.js";
 
 const BRUSHES = [
@@ -17,7 +17,8 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
   const labels = picture({ className: "hair-labels" });
   const sheet = element("canvas", { width, height });
   const ring = element("div", { className: "hair-ring" });
-  const view = frame("Run once to see the head, then paint on it.", photo, labels, sheet, ring);
+  const layers = element("div", { className: "hair-layers" }, photo, labels, sheet, ring);
+  const view = frame("Run once to see the head, then paint on it.", layers);
   const context = sheet.getContext("2d");
   const radius = element("input", { type: "range", min: 1, max: maxRadius, value: 10, title: "Brush size" });
   const showLabels = element("input", { type: "checkbox", checked: true });
@@ -42,6 +43,12 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
   function redraw() {
     context.clearRect(0, 0, width, height);
     for (const one of stored()) draw(context, one, colours);
+  }
+
+  function zoomTo([left, top, right, bottom]) {
+    const [across, down] = [right - left, bottom - top];
+    view.shape(across, down);
+    place(layers, [-left, -top, width - left, height - top], [across, down]);
   }
 
   function change(value) {
@@ -96,19 +103,20 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
     element("div", { className: "hair-tools" }, ...row),
   );
   const widget = addPanel(node, name, [...rows, view.room], {
-    getMinHeight: () => 400,
+    getMinHeight: () => 380,
     getValue: () => text,
     setValue(value) {
       text = String(value ?? "");
       redraw();
     },
   });
-  onOutput(node, "hair_labels", ([layers]) => {
-    photo.src = address(layers.photo);
-    labels.src = address(layers.labels);
+  onOutput(node, "hair_labels", ([latest]) => {
+    photo.src = address(latest.photo);
+    labels.src = address(latest.labels);
+    zoomTo(latest.view);
     view.ready();
   });
-  view.shape(width, height);
+  zoomTo([0, 0, width, height]);
   pick("hair");
   return widget;
 }

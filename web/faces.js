@@ -1,6 +1,6 @@
 // Crop Head: the faces that it found, numbered. A click picks one.
 
-import { addPanel, address, button, element, frame, onChange, onOutput, picture } from "./panel.js";
+import { addPanel, address, button, element, frame, onChange, onOutput, picture, place } from "./panel.js";
 
 export function addFacePicker(node) {
   const choice = node.widgets.find((widget) => widget.name === "face");
@@ -13,19 +13,14 @@ export function addFacePicker(node) {
     [...faces.children].forEach((face, index) => (face.ariaPressed = index + 1 === (choice.value || cropped)));
   }
 
-  function faceButton([left, top, right, bottom], number, [width, height]) {
+  function faceButton(box, number, size) {
     const face = button("", `Face ${number}`, () => {
       choice.value = number;
       choice.callback(number);
       node.setDirtyCanvas(true);
     });
     face.append(element("span", { textContent: number }));
-    Object.assign(face.style, {
-      left: `${(100 * left) / width}%`,
-      top: `${(100 * top) / height}%`,
-      width: `${(100 * (right - left)) / width}%`,
-      height: `${(100 * (bottom - top)) / height}%`,
-    });
+    place(face, box, size);
     return face;
   }
 

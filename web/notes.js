@@ -23,15 +23,15 @@ export function showNotes(node, output) {
   node.setDirtyCanvas(true, true);
 }
 
-let told = { run: null, notes: new Set() };
+let told = { run: null, notes: [] };
 
 /** A node inside a subgraph is out of sight, so its warnings also pop up, each once in a run. */
 export function announceHiddenNotes({ display_node: path, output, prompt_id: run }) {
   if (!String(path).includes(":")) return;
-  if (told.run !== run) told = { run, notes: new Set() };
+  if (told.run !== run) told = { run, notes: [] };
   for (const detail of output?.hair_notes ?? []) {
-    if (told.notes.has(detail)) continue;
-    told.notes.add(detail);
+    if (told.notes.some((note) => detail.endsWith(note))) continue; // Paste Back repeats those of Crop Head
+    told.notes.push(detail);
     app.extensionManager.toast.add({ severity: "warn", summary: "Hair Transfer", detail, life: 15000 });
   }
 }

@@ -31,6 +31,16 @@ export function frame(hint, ...layers) {
   };
 }
 
+/** Lay an element over a rectangle of its parent, which is `width` by `height` in the rectangle's units. */
+export function place(child, [left, top, right, bottom], [width, height]) {
+  Object.assign(child.style, {
+    left: `${(100 * left) / width}%`,
+    top: `${(100 * top) / height}%`,
+    width: `${(100 * (right - left)) / width}%`,
+    height: `${(100 * (bottom - top)) / height}%`,
+  });
+}
+
 export function picture(properties = {}) {
   return element("img", { alt: "", draggable: false, ...properties });
 }
