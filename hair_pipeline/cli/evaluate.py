@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from ..evaluation import command
+from ..evaluation.command import main as evaluate
 from .terminal import Terminal
 from .workspace import Workspace
 
 
 def main(args: Namespace, terminal: Terminal) -> int:
-    return command.main(args, Workspace(args, terminal.progress).models, terminal.progress)
+    return evaluate(args, Workspace(args, terminal.progress).models, terminal.progress)
