@@ -60,6 +60,7 @@ class Reporter:
     def __init__(self) -> None:
         self.task = ""
         self.bar = ProgressBar(1)
+        self.previewed_run: str | None = None
         self.next_preview = 0.0
 
     def __call__(self, task: str, done: int, total: int, preview: Callable[[], Tensor] | None) -> None:
@@ -69,10 +70,11 @@ class Reporter:
         self.bar.update_absolute(done, max(total, 1), self.draw(preview) if preview else None)
 
     def draw(self, preview: Callable[[], Tensor]) -> tuple[str, object, int] | None:
-        """A live preview, if someone is watching and the last one has been paid for."""
-        start = time.perf_counter()
-        if start < self.next_preview or PromptServer.instance.client_id is None:
+        """A live preview, if someone is watching and the last one of this run has been paid for."""
+        start, server = time.perf_counter(), PromptServer.instance
+        if server.client_id is None or (server.last_prompt_id == self.previewed_run and start < self.next_preview):
             return None
+        self.previewed_run = server.last_prompt_id
         picture = to_pillow(preview())
         self.next_preview = start + max(PREVIEW_PAUSE, (time.perf_counter() - start) / PREVIEW_SHARE)
         return "JPEG", picture, PREVIEW_SIDE

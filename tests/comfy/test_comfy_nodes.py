@@ -23,7 +23,7 @@ from prompts import (
     photo_of,
     shown,
 )
-from scipy.ndimage import binary_dilation, distance_transform_edt
+from scipy.ndimage import distance_transform_edt
 
 
 @pytest.fixture(scope="module")
@@ -160,20 +160,26 @@ def painted(comfy, region):
     return loaded(comfy, image)
 
 
-def test_a_mask_of_another_size_replaces_adds_and_removes(comfy, hair):
-    left = np.zeros_like(hair)
-    left[:, : hair.shape[1] // 2] = True
-    half = painted(comfy, hair & left)
-    assert overlap(planned_hair(comfy, half, mask_mode="replace"), hair & left) > 0.7
-    assert overlap(planned_hair(comfy, half, mask_mode="remove"), hair & ~left) > 0.7
-    rim = binary_dilation(np.roll(hair, -hair.shape[1] // 16, axis=1)) & left & ~hair
+@pytest.fixture(scope="module")
+def planned(comfy):
+    """The objective's hair, with no mask."""
+    return mask_of(comfy, comfy.run(only(five_stages(), hair=node("MaskPreview", mask=["objective", 2]))), "hair")
+
+
+def test_a_mask_of_another_size_replaces_adds_and_removes(comfy, planned):
+    left = np.zeros_like(planned)
+    left[:, : planned.shape[1] // 2] = True
+    half = painted(comfy, planned & left)
+    assert overlap(planned_hair(comfy, half, mask_mode="replace"), planned & left) > 0.8
+    assert overlap(planned_hair(comfy, half, mask_mode="remove"), planned & ~left) > 0.8
+    rim = np.roll(planned, -planned.shape[1] // 16, axis=1) & left & ~planned
     added = planned_hair(comfy, painted(comfy, rim), mask_mode="add")
-    assert added[rim].mean() > 0.7
-    assert added[hair].mean() > 0.8
+    assert added[rim].mean() > 0.6
+    assert added[planned].mean() > 0.9
 
 
-def test_load_images_empty_mask_is_no_mask(comfy, hair):
-    assert overlap(planned_hair(comfy, loaded(comfy, photo_of(SOURCE)), mask_mode="replace"), hair) > 0.8
+def test_load_images_empty_mask_is_no_mask(comfy, planned):
+    assert (planned_hair(comfy, loaded(comfy, photo_of(SOURCE)), mask_mode="replace") == planned).all()
 
 
 @pytest.mark.parametrize(
