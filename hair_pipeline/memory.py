@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 def fingerprint(picture: Tensor) -> bytes:
     """Equal for tensors of equal shape, layout and content."""
-    order = sorted(range(picture.dim()), key=lambda dim: -picture.stride(dim))  # the order in memory needs no copy
+    order = sorted(range(picture.dim()), key=picture.stride().__getitem__, reverse=True)  # as in memory: no copy
     digest = hashlib.sha256(repr((picture.shape, order)).encode())
     digest.update(picture.permute(order).contiguous().cpu().numpy().data)
     return digest.digest()

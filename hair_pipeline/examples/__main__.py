@@ -28,7 +28,7 @@ SEEDS |= {"red-waves": 211, "turned": 258}
 _PAIR = (229, 170)
 _TRUNCATION = 0.7
 _ZOOM = 2  # photo pixels to a canvas pixel
-_FRAME = (slice(40 * _ZOOM, 440 * _ZOOM), slice(104 * _ZOOM, 456 * _ZOOM))
+_FRAME = (slice(32 * _ZOOM, 416 * _ZOOM), slice(104 * _ZOOM, 456 * _ZOOM))
 
 
 def portrait(models: Models, seed: int) -> Tensor:
@@ -57,7 +57,7 @@ def portrait(models: Models, seed: int) -> Tensor:
 def main() -> None:
     models = load_models(device="cpu")
     pictures = {name: portrait(models, seed) for name, seed in SEEDS.items()}
-    pictures["two-people"] = resize(torch.cat([portrait(models, seed) for seed in _PAIR], 3), (600, 1056))
+    pictures["two-people"] = resize(torch.cat([portrait(models, seed) for seed in _PAIR], 3), (576, 1056))
     for name, picture in pictures.items():
         to_pillow(picture).save(FOLDER / f"{name}.jpg", quality=92)
 

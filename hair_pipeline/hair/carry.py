@@ -35,13 +35,27 @@ def _unstretched(flows: Tensor) -> Tensor:
     return resize((ramp(even - odd, 0.45, 0.62) * ramp(even + odd, 2.6, 2))[:, None], canvas.SIZE)
 
 
-def _shares(reference: Head, warp: Warp, objective: Objective) -> Tensor:
-    """[N, 1, H, W]: how much of each pixel comes along each flow. The rest is left to patches."""
-    maps = torch.cat([firm_hair(reference), shrink(reference.inside, 2)], 1)
+def _usable(reference: Head, hair: Tensor) -> Tensor:
+    """The map of where the photo can be copied: inside its frame, and not veiled by something pale and blurred."""
+    grey, inner = reference.image.mean(1, keepdim=True), shrink(hair, 3)
+    fine = blur_within((grey - blur(grey, 1)).abs(), inner, 3) / (blur_within(grey, inner, 3) + 0.1)
+    light = (blur_within(grey, inner, 3) + 0.05).log()
+    light = light - mean_within(light, inner)
+    veiled = (light > (1.3 * mean_within(light.square(), inner).sqrt()).clamp_min(0.7)) * inner
+    tint = blur_within(reference.image.std(1, keepdim=True) / (grey + 0.05), inner, 3)
+    veiled = veiled * (fine < 0.7 * mean_within(fine, inner)) * (tint < 0.6 * mean_within(tint, inner))
+    return shrink(reference.inside, 2) * (1 - grow(shrink(veiled, 2), 9))
+
+
+def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
+    """[N, 1, H, W]: how much of each pixel comes along each flow. The rest is left to patches.
+
+    `maps` holds the reference's hair and where it is usable.
+    """
     hair, inside = canvas.sample(maps.expand(len(warp.flows), -1, -1, -1), warp.flows).split(1, 1)
     wanted = objective.hair
     wrong = (shrink(wanted, 2) * (1 - hair)).maximum(hair * (1 - grow(wanted.maximum(objective.front), 3)))
-    good = _unstretched(warp.flows) * ramp(blur(wrong.maximum((1 - inside) * grow(wanted, 8)), 3), 0.25, 0.08)
+    good = _unstretched(warp.flows) * ramp(blur(wrong.maximum((1 - inside) * grow(wanted, 8)), 3.5), 0.35, 0.15)
     good = ramp(blur(shrink(good, 2), 4), 0.3, 0.75)
     return torch.cat([good[:1], good[1:] * (1 - good[:1])])
 
@@ -58,18 +72,36 @@ def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[T
     return rough, spread(rough, weight.sum(0, keepdim=True) * wanted, 7)
 
 
-def _opacity_bounds(small: Tensor, objective: Objective, wanted: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
-    """Maps of the least and the most opacity. Patches may fray the outline as far as the reference's own frays."""
-    alpha = small[:, 3:]
+def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
+    """0 for hair with a clean outline, 1 for hair whose outline is all loose strands. The others are maps."""
     plain = (blur(alpha, 4) > 0.5).float()
-    fray = (alpha - blur(alpha, 3)).abs().sum() / (plain - blur(plain, 3)).abs().sum().clamp_min(1)
-    depth = blur(wanted, 1.4).lerp(blur(wanted, 3.5), ramp(fray, 0.95, 1.35))
+    outer = shrink(usable * among(reference.beneath, Label.BACKGROUND), 6)
+    crossings = [
+        (edge.diff(dim=3, prepend=edge[..., :1]).hypot(edge.diff(dim=2, prepend=edge[..., :1, :])) * outer).sum()
+        for edge in (alpha, blur(plain, 1))
+    ]
+    return ramp(crossings[0] / crossings[1].clamp_min(1), 1.3, 2.2)
+
+
+def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor) -> tuple[Tensor, Tensor]:
+    """Maps of the least and the most opacity. Patches may fray the outline as far as the reference's own frays."""
+    depth = blur(wanted, 1.6).lerp(
+        blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
+    )
     # Hair behind the head comes right up to it.
     body = 1 - among(objective.beneath, Label.BACKGROUND)
     tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
     strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, _STRAY - 4), 1.4)
     least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(tucked)
     return least, ramp(depth, 0.08, 0.42).lerp(strays, seen) * (1 - objective.front)
+
+
+def _frayed(shown: Tensor, depth: Tensor, per_cell: int) -> Tensor:
+    """Opacity that opens the light gaps in hair's own texture, ever more of them as `depth` falls from 1 to 0."""
+    grey = shown[:, :3].mean(1, keepdim=True)
+    detail = blur(grey, per_cell / 20) - blur(grey, per_cell / 2.5)
+    detail = detail / (blur(detail.abs(), per_cell) + 0.002)
+    return ramp(3.6 * depth - 0.7 * detail.clamp(-2, 2), 0.2, 2.1)
 
 
 def hair_window(objective: Objective) -> Window:
@@ -81,10 +113,13 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     """The new hair, in a window of the source's canvas."""
     cut = cut_out(reference, per_cell, objective.head.photo.profile)
     layer = torch.cat([cut.colour, cut.alpha], 1)
-    shares, hair = _shares(reference, warp, objective), firm_hair(reference)
+    hair = firm_hair(reference)
+    usable = _usable(reference, hair)
+    shares = _shares(torch.cat([hair, usable], 1), warp, objective)
     seen = shares.sum(0, keepdim=True)
     if not (objective.hair > 0.5).any():
-        return Carried(*layer.new_zeros(1, 4, *window.size(per_cell)).split([3, 1], 1), seen)
+        nothing = layer.new_zeros(1, 3, *window.size(per_cell))
+        return Carried(nothing, nothing[:, :1], seen)
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
 
@@ -93,13 +128,13 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     read = partial(cut.window.sample, layer, mode="bicubic")
     small = cut.window.to_map(layer)
-    rough, tone = _rough(small, warp, shares, objective.hair)
+    rough, tone = _rough(torch.cat([small[:, :3], small[:, 3:] * usable], 1), warp, shares, objective.hair)
     wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
         shown = shown + read(part(flow)) * part(share)
 
-    theirs = torch.cat([small[:, :3], hair, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
+    theirs = torch.cat([small[:, :3], hair, _beside_skin(hair, reference.labels), usable], 1)
     ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
     patches = choose_patches(theirs, ours, seen, warp.flows, _ROUNDS)
     # Patches bring the detail. Their broad tones differ, so those are evened out.
@@ -111,8 +146,13 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     grown *= unseen.of(torch.cat([window.to_map(even, 1) * (1 - seen), 1 - seen], 1), per_cell)
     unseen.inside(window, shown).add_(grown)
 
-    least, most = _opacity_bounds(small, objective, wanted, seen)
+    frizz = _frizz(reference, small[:, 3:], usable)
+    least, most = _opacity_bounds(objective, wanted, seen, frizz)
     colour, alpha = shown[:, :3], shown[:, 3:].maximum(part(least)).mul_(part(most)).clamp_(0, 1)
+    # The outline of grown hair would look cut with scissors.
+    outside = (1 - wanted) * among(objective.beneath, Label.BACKGROUND, Label.CLOTHES)
+    depth = unseen.of(ramp(blur(outside, 4), 0.6, 0.02).maximum(seen).maximum(0.7 * frizz), per_cell)
+    unseen.inside(window, alpha).mul_(_frayed(unseen.inside(window, shown), depth, per_cell))
     # A turn changes how much shows of the light and the dark side. The hair's colour as a whole stays.
-    before, after = mean_within(cut.colour, cut.alpha.square()), mean_within(colour, alpha.square())
+    before, after = mean_within(small[:, :3], small[:, 3:].square() * usable), mean_within(colour, alpha.square())
     return Carried((colour * ((before + 0.02) / (after + 0.02)).clamp(0.7, 1.4) ** 0.8).clamp_(0, 1), alpha, seen)

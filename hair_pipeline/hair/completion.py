@@ -9,7 +9,7 @@ from .. import canvas
 from ..labels import Label
 
 _RADIUS = 85.0  # canvas pixels: hair that is cut at the top or side goes on along an arc like a head's
-_HIGHEST = 34.0  # of that arc
+_HIGHEST = 26.0  # of that arc
 _FALL = 13.0  # hair that is cut at the bottom goes on for this x sqrt(distance from its edge)
 
 

@@ -8,11 +8,15 @@ from torch import Tensor
 from .. import canvas
 from ..imaging.filters import blur, mean_within, ramp, shrink
 from ..labels import Label, among
+from ..photo.crop import picture_in
 from ..photo.profiles import convert
 from ..values import Head
+from ..window import Window
 
 # Under white light, skin of every tone has log(R/G) and log(G/B) within these bounds.
 _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
+_EYES = Window(24, 28, 31, 42)
+_RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
 
@@ -78,6 +82,19 @@ def relight(colour: Tensor, taken_in: Head, shown_in: Head, strength: float) -> 
     lift = strength * 0.6 * _beyond(new_black.clamp_max(0.2) - black.clamp_max(0.2), 0.07)
     colour = colour * (gain - lift) + lift
     return colour.lerp(colour.mean(1, keepdim=True), (strength * (1 - colourful)).clamp(0, 1)).clamp_(0, 1)
+
+
+def _sharpness(head: Head, per_cell: int) -> Tensor:
+    """The finest detail around the eyes, against the next coarser, at this resolution."""
+    grey = picture_in(head, _EYES, per_cell).mean(1, keepdim=True)
+    soft = blur(grey, 1)
+    return ((grey - soft).square().mean() / (soft - blur(grey, 2.5)).square().mean().add(1e-8)).sqrt() + 0.01
+
+
+def refocus(layer: Tensor, taken_in: Head, shown_in: Head, per_cell: int) -> Tensor:
+    """[1, C, H, W] hair from one photo, as sharp or as soft as another."""
+    gain = (_RESAMPLING * _sharpness(shown_in, per_cell) / _sharpness(taken_in, per_cell)).clamp(0.2, 1.8)
+    return blur(layer, 1).lerp_(layer, gain).clamp_(0, 1)
 
 
 def contact_shadow(hair: Tensor, labels: Tensor) -> Tensor:

@@ -59,13 +59,16 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     window = Window.around(head.hair > 0.2, margin=40)
     maps = (head.image, head.labels, head.beneath, head.inside, (head.hair > 0.5).float(), _certain(head))
     small, labels, beneath, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
-    whole = (certain > 0.5).float().maximum(1 - inside)
     details = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
-    hole = grow(whole.maximum(among(labels, Label.HAIR, Label.HAT)), 4).maximum(details)
+    hole = grow(among(labels, Label.HAIR, Label.HAT).maximum(1 - inside), 4).maximum(details)
     backing = underpaint(blur_within(small, 1 - hole, 4), hole, beneath)
 
     # The backing shows through sparse hair, and strands stray over the backing. Each is weighed out of the other.
     apart = _energy(small - backing)
+    open_air = among(beneath, Label.BACKGROUND)
+    distinct = ramp(_energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
+    certain = certain * (1 - distinct * grow(ramp(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
+    whole = (certain > 0.5).float().maximum(1 - inside)
     core = hair * (0.003 + 0.03 * certain + shrink(whole, 3))
     core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
     front = spread(small, core, 4)
@@ -75,7 +78,6 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     plain = 1 - hole.maximum(stray)
     backing = underpaint(blur_within(small, plain, 2), 1 - plain, beneath)
 
-    open_air = among(beneath, Label.BACKGROUND)
     unevenness = _energy(small - underpaint(blur_within(small, plain, 4), 1 - plain, beneath))
     even = plain * (1 - grow(open_air, 4) * grow(1 - open_air, 4))
     spreads = [spread(unevenness, even * side, 6) for side in (open_air, 1 - open_air)]
@@ -110,8 +112,8 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     line = front - backing
     span = _energy(line) + 1e-4
     share = ((image - backing) * line).sum(1, keepdim=True) / span
-    floor = (0.03 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
-    measured = ((share - floor) / (0.9 - floor)).clamp(0, 1)
+    floor = (0.06 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
+    measured = ((share - floor) / (0.85 - floor)).clamp(0, 1)
     solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)
     gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)

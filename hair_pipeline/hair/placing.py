@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, resize_labels, shrink, signed_distance
+from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, shrink, signed_distance
 from ..labels import FACE, Label, among
 from ..networks.turner import EAR, EMPTY, HAIR, SIZE, clues, mirrored, parts_of, project
 from ..photo.frame import head_pose
@@ -18,11 +18,8 @@ from .completion import complete_labels
 from .matte import firm_hair
 
 STEP = canvas.WIDTH / SIZE[1]  # canvas pixels in one pixel of the maps here
-_OUTLINE = [10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 379, 152, 150, 172, 58, 132, 93, 234]
-_OUTLINE += [127, 162, 21, 54, 103, 67, 109, 70, 105, 107, 336, 334, 300]
 _EAR_SHOWN = 0.22  # the share of an ear that must show for it to stay in front of the hair
 _NAPE = 285  # canvas height to which hair may reach unseen
-_FACE_FIT = 0.45  # how far the hair follows a wider or longer face; the rest is made up at its inner edge
 
 
 @dataclass(frozen=True)
@@ -41,16 +38,10 @@ def _lean(head: Head) -> float:
     return angle * math.exp(-((angle / 0.5) ** 4))
 
 
-def _fitted_positions(reference: Head, source: Head, poses: Tensor) -> Tensor:
-    """[1, 2, h, w]: for each place on the source, the same place on the reference's head in the source's pose."""
-    where = canvas.positions(SIZE, source.image.device)
-    local = (reference.landmarks[_OUTLINE] - poses[0, :, 3]) @ poses[0, :, :3] / (canvas.CROP / 2) ** 2
-    anchors = source.landmarks[_OUTLINE, :2]
-    shifts = (local @ poses[1, :2, :3].T + poses[1, :2, 3] - anchors).to(where.device)
-    nearness = (where - anchors.to(where.device)[:, :, None, None]).square().sum(1).div(30**2).add(1).pow(-2)
-    shift = torch.einsum("nhw,nc->chw", nearness / (nearness.sum(0) + 0.02), shifts)
-    hanging = F.softplus(where[:, 1:] - 250, 0.05) * 0.7 * (_lean(reference) - _lean(source))
-    return where + _FACE_FIT * shift + torch.cat([hanging, 0 * hanging], 1)
+def _hanging(reference: Head, source: Head) -> Tensor:
+    """[1, 2, h, w] canvas positions, sheared below the ears so that long hair hangs as the source's photo has it."""
+    x, y = canvas.positions(SIZE, source.image.device).split(1, 1)
+    return torch.cat([x + F.softplus(y - 250, 0.05) * 0.7 * (_lean(reference) - _lean(source)), y], 1)
 
 
 def place(reference: Head, source: Head) -> Placed:
@@ -59,11 +50,11 @@ def place(reference: Head, source: Head) -> Placed:
     facing = poses[:, :, 2] / (canvas.CROP / 2)
     angle = (facing[0] - facing[1]) * torch.tensor([1, 0.5, 1])  # the landmarks overrate pitch
     turned = float(ramp(angle.norm().rad2deg(), 14, 30))
-    at = _fitted_positions(reference, source, poses)
+    at = _hanging(reference, source)
     pose, new_pose = poses.to(device).split(1)
 
-    labels = reference.labels.masked_fill(among(reference.labels, Label.HAIR) > firm_hair(reference), Label.BACKGROUND)
-    labels = complete_labels(resize_labels(labels, SIZE), resize_labels(reference.inside, SIZE))
+    labels = reference.beneath.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
+    labels = complete_labels(labels, reference.inside)
     drawn = reference.models.turner(clues(labels), pose, new_pose, resize(at, canvas.CELLS))
     parts, surface = resize(drawn.parts, SIZE, sharp=True).clamp(0, 1), resize(drawn.surface, SIZE)
     solid = ramp(parts[:, HAIR, None], 0.2, 0.6).maximum(0.2 * (1 - parts[:, EMPTY, None])) * (at[:, 1:] < 340)
@@ -72,12 +63,12 @@ def place(reference: Head, source: Head) -> Placed:
         shift = project(pose, points)[:, :2] - flat
         return flat + share * blur(fill(blur_within(shift, solid, 3), ramp(blur(solid, 1), 0.05, 0.2)), 2.5)
 
-    own = flow(surface, at, 0.25 + 0.75 * turned)
-    seen = canvas.sample(parts_of(labels), own)
+    own = flow(surface, at, 0.15 + 0.85 * turned)
+    seen = canvas.sample(resize(parts_of(labels), SIZE), own)
     if not turned:
         return Placed(seen, own, turned)
     # The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short.
-    rows = (among(labels, Label.HAIR).sum(3, keepdim=True) > 1).float()
+    rows = (resize(among(labels, Label.HAIR), SIZE).sum(3, keepdim=True) > 1).float()
     height = canvas.positions((SIZE[0], 1), device)[:, 1:]
     doubt = parts[:, HAIR, None] * ramp(at[:, 1:] - ((rows * height).amax() + 10).clamp_min(_NAPE), 0, 30)
     parts[:, HAIR, None] -= doubt
@@ -122,8 +113,11 @@ def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, 
     rim = grow(ears - in_front, 1) * ramp(blur_within(hair, ears + 1e-4, 3), 0.4, 0.5) * (1 - grow(in_front, 2))
     shape = parts[:, HAIR, None].maximum(hidden).maximum(scalp).maximum(rim)
     head = shape.maximum(1 - background)
-    shape = shape.maximum(shrink(grow(head, 1), 1) * background * grow(shape, 1))  # no chink between hair and head
-    if placed.turned:  # a lock that falls past the far cheek is not broken
+    shape = shape.maximum(
+        shrink(grow(head, 1), 1) * background * grow(shape, 1) * grow(1 - background, 1)
+    )  # no chink between hair and head
+    if placed.turned:  # the turner draws hair a little thin, and breaks locks that fall past the far cheek
+        shape = shape.lerp(grow(shape, 1), 0.75 * placed.turned * background)
         closed = -F.max_pool2d(-F.max_pool2d(grow(shape, 1), (25, 1), 1, (12, 0)), (25, 1), 1, (12, 0))
         beside_face = grow(resize(among(source.beneath, Label.FEATURE), SIZE), 12)
         shape = shape.maximum(shrink(closed, 1) * background * beside_face)

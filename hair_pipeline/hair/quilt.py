@@ -1,6 +1,6 @@
 """Grows hair that the reference does not show out of patches of the hair that it does.
 
-Patches are only moved, turned a little and mirrored, so nothing is stretched. Each is chosen to match
+Patches are only moved, turned and mirrored, so nothing is stretched. Each is chosen to match
 the wanted outline and its neighbours, and to come from near the same place on the head.
 """
 
@@ -17,9 +17,9 @@ from ..imaging.filters import blur, bounds, grow, mean_within, resize, shrink, s
 
 STRIDE = 16  # canvas pixels between patches, which are twice as wide
 _TAPS = 12  # samples across a patch when comparing
-_ANGLES = (0.0, -0.35, 0.35)
+_ANGLES = (0.0, -0.4, 0.4, -1.3, 1.3)
 _CONTINUES = 0.22  # a patch's reward for each neighbour that it continues
-_MOST_PLACES = 3500  # places in the reference; each is tried at every angle and mirrored
+_MOST_PLACES = 2500  # places in the reference; each is tried at every angle and mirrored
 _GRID = (canvas.HEIGHT // STRIDE + 1, canvas.WIDTH // STRIDE + 1)  # patches are centred on multiples of STRIDE
 
 
@@ -114,7 +114,7 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     valid = _patches(resize(theirs[:, 5:], half), centres, turns)[:, 0]
     weights = torch.tensor([4.0, 1.5], device=device)[:, None]
     cost = torch.cdist((our_shape * weights).flatten(1), (their_shape * weights).flatten(1)).square() / _TAPS**2
-    cost += 8 * our_shape[:, 0] @ (1 - valid).T / _TAPS**2 + 0.02 * (turns[:, 0, 1] != 0)
+    cost += 8 * (our_shape[:, 0] + 0.7) @ (1 - valid).T / _TAPS**2 + 0.08 * turns[:, 0, 1].abs()
     spots = canvas.sample(expected, nodes.T[None, :, :, None].expand(len(expected), -1, -1, -1))[..., 0].mT
     away = (torch.cdist(spots, places.expand(len(spots), -1, -1)).amin(0) / 50).square().log1p()
     cost += 0.5 * away.repeat(1, len(kinds)) + 2.5 * _grain_cost(theirs, ours, known, nodes, places, kinds)

@@ -26,7 +26,7 @@ from .embed import embed, on_canvas
 from .viewer import View, Viewer
 from .wiring import same_models
 
-_MIRROR_GAIN = 30  # degrees that a mirror must save, since it also moves the parting
+_MIRROR_GAIN = 15  # degrees that a mirror must save, since it also moves the parting
 _POSED = 0.05  # the pose loss at which the head is turned: under two canvas pixels
 _GENERATOR_SHARE = 0.25  # of the shape of turned hair, inside the crop
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..hair.carry import Carried, carry, hair_window
-from ..hair.light import Dye, contact_shadow, recolour, relight
+from ..hair.light import Dye, contact_shadow, recolour, refocus, relight
 from ..hair.matte import cut_out
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, mean_within, resize, shrink
@@ -131,14 +131,13 @@ def blend(
 
     window = hair_window(objective)
     hair = carry(aligned.head, warp, objective, window, per_cell)
-    strands = hair.colour * window.of(_shade(hair, window, Viewer(models)(w, canvas.crop_of(f))), per_cell)
+    strands, alpha = refocus(torch.cat([hair.colour, hair.alpha], 1), aligned.head, head, per_cell).split([3, 1], 1)
+    strands = strands * window.of(_shade(hair, window, Viewer(models)(w, canvas.crop_of(f))), per_cell)
     if dye is None:
         strands = relight(strands, aligned.head, head, settings.relight)
     else:
-        strands = recolour(strands, hair.alpha.square(), dye)
-    overlay = lay_hair(
-        inpainted.plate or paint_plate(objective), objective, window, strands, hair.alpha, settings.shadow
-    )
+        strands = recolour(strands, alpha.square(), dye)
+    overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, window, strands, alpha, settings.shadow)
     notes = tuple(f"Reference: {note}" for note in aligned.head.notes)
     if aligned.head.hair.sum() < _NO_HAIR:
         notes += ("The reference shows no hair, so the result is bald.",)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..hair.weave import weave
 from ..imaging.filters import blur, blur_within, bounds, fill, grow, resize, shrink
 from ..labels import FLESH, Label, among
 from ..losses import label_loss, pixel_loss
@@ -67,7 +68,9 @@ def paint_plate(objective: Objective, view: View | None = None) -> Plate:
     # The painter's pores are blotches at the photo's size. Grain is added when pasting.
     skin = among(objective.beneath, Label.SKIN)
     image = image.lerp(blur_within(image, skin, 1.6), blur(shrink(skin, 1), 0.8) * hole)
-    return Plate(image, objective.removed)
+    body = among(objective.beneath, Label.BACKGROUND)
+    image = image.lerp(blur(image, 0.9), grow(body, 1) * grow(1 - body, 1) * hole)  # labels have jagged edges
+    return Plate(weave(image, objective), objective.removed)
 
 
 @torch.no_grad()

@@ -86,7 +86,9 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     outer = (
         grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
     )
-    beneath = beneath.masked_fill(grow(outer, 3) * removed * among(beneath, Label.SKIN) > 0.5, Label.BACKGROUND)
+    skin = among(beneath, Label.SKIN)
+    trimmed = blur((1 - among(beneath, Label.BACKGROUND)) * (1 - grow(outer, 3) * skin), 5) < 0.5
+    beneath = beneath.masked_fill(trimmed * grow(outer, 12) * removed * skin > 0.5, Label.BACKGROUND)
 
     if shape.mask is not None and shape.mask.any():
         mask = _from_photo(shape.mask, head)

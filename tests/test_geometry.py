@@ -1,0 +1,132 @@
+"""The canvas, its windows, and the way to and from a photo."""
+
+import math
+from types import SimpleNamespace
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hair_pipeline import HairError, canvas
+from hair_pipeline.hair.completion import complete_labels
+from hair_pipeline.imaging import affine
+from hair_pipeline.imaging.filters import blur, fill, grow, resize, signed_distance
+from hair_pipeline.labels import Label
+from hair_pipeline.memory import Memory, fingerprint
+from hair_pipeline.photo.crop import picture_in
+from hair_pipeline.photo.paste import paste_back
+from hair_pipeline.values import Latent, Overlay, Photo
+from hair_pipeline.window import WHOLE, Window
+
+
+@st.composite
+def heads(draw):
+    """A smooth photo with a canvas anywhere on it, at any scale and roll."""
+    size = draw(st.integers(40, 400)), draw(st.integers(40, 400))
+    pixels = resize(torch.rand(1, 3, 4, 4, generator=torch.Generator().manual_seed(draw(st.integers(0, 99)))), size)
+    scale, roll = draw(st.floats(0.15, 3)), draw(st.floats(-math.pi, math.pi))
+    turn = scale * torch.tensor([[math.cos(roll), -math.sin(roll)], [math.sin(roll), math.cos(roll)]])
+    face = torch.tensor([draw(st.floats(0, 1)) * size[1], draw(st.floats(0, 1)) * size[0]])
+    to_photo = torch.cat([turn, (face - turn @ torch.tensor(canvas.CENTRE).float())[:, None]], 1)
+    blank = torch.zeros(1, 1, *canvas.SIZE)
+    return SimpleNamespace(photo=Photo(pixels), to_photo=to_photo, image=blank, labels=blank.byte(), notes=())
+
+
+def pasted(head, keep, add):
+    nothing = torch.zeros_like(add[:, :1])
+    return paste_back(Latent(head, None, None, overlay=Overlay(keep, add, nothing, nothing, WHOLE))).photo.pixels
+
+
+@settings(max_examples=25)
+@given(heads())
+def test_crop_then_paste_is_the_identity(head):
+    picture = picture_in(head, WHOLE, 8)
+    assert (pasted(head, torch.zeros_like(picture), picture) - head.photo.pixels).abs().max() < 0.04
+
+
+@settings(max_examples=25)
+@given(heads())
+def test_pasting_changes_only_the_pixels_under_the_overlay(head):
+    add = torch.zeros(1, 3, *canvas.SIZE)
+    x, y = canvas.CENTRE
+    add[..., y - 30 : y + 30, x - 30 : x + 30] = 0.2
+    changed = (pasted(head, torch.ones_like(add), add) != head.photo.pixels)[0].any(0).nonzero().flip(1) + 0.5
+    reach = (affine.move(affine.invert(head.to_photo), changed) - torch.tensor([x, y])).abs()
+    assert len(changed) and reach.max() < 33 + 4 / affine.zoom(head.to_photo)
+
+
+@settings(max_examples=1)
+@given(heads())
+def test_a_blend_that_is_not_numbers_is_an_error(head):
+    add = torch.full((1, 3, *canvas.SIZE), torch.nan)
+    with pytest.raises(HairError, match="not numbers"):
+        pasted(head, add, add)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 559), st.integers(0, 559), st.integers(0, 60), st.integers(4, 20))
+def test_a_window_holds_its_mask_and_reads_what_the_canvas_has(x, y, margin, per_cell):
+    mask = torch.zeros(1, 1, *canvas.SIZE)
+    mask[..., y, x] = 1
+    window = Window.around(mask, margin)
+    assert torch.equal(window.to_map(window.of(mask)), mask)
+    where = window.positions(per_cell, mask.device)
+    assert torch.allclose(window.sample(where, where), where, atol=0.05)
+    assert torch.allclose(affine.move(window.frame(per_cell), torch.tensor([[0.5, 0.5]]))[0], where[0, :, 0, 0])
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 99), st.integers(0, 12))
+def test_grow_is_a_square_maximum(seed, pixels):
+    picture = torch.rand(1, 2, 17, 9, generator=torch.Generator().manual_seed(seed))
+    assert torch.equal(grow(picture, pixels), torch.nn.functional.max_pool2d(picture, 2 * pixels + 1, 1, pixels))
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 99), st.integers(2, 70), st.integers(2, 70))
+def test_fill_keeps_what_is_known_and_stays_in_its_range(seed, height, width):
+    picture, chance = torch.rand(2, 1, 1, height, width, generator=torch.Generator().manual_seed(seed))
+    known = (chance <= chance.quantile(0.1)).float()
+    filled, given_values = fill(picture, known), picture[known > 0]
+    assert torch.allclose(filled[known > 0], given_values, atol=1e-5)
+    assert given_values.min() - 1e-5 <= filled.min() and filled.max() <= given_values.max() + 1e-5
+
+
+@pytest.mark.parametrize("sigma", [1, 2.5, 4, 9])
+def test_blur_has_its_width_and_does_not_shift(sigma):
+    picture = torch.zeros(1, 1, 120, 120)
+    picture[..., 54:66, 54:66] = 1
+    weights, xs = blur(picture, sigma).sum(2).flatten() / 144, torch.arange(120) - 59.5
+    assert abs((weights * xs).sum()) < 0.05
+    assert ((weights * xs**2).sum() - 143 / 12).sqrt() == pytest.approx(sigma, rel=0.15)
+
+
+def test_signed_distance_is_positive_inside():
+    mask = torch.zeros(1, 1, 3, 6)
+    mask[..., 3:] = 1
+    assert signed_distance(mask)[0, 0, 1].tolist() == [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5]
+
+
+def test_hair_that_the_frame_cuts_goes_on_a_little_above_and_far_below():
+    inside = canvas.around(torch.ones(1, 1, canvas.CROP, canvas.CROP))
+    labels = torch.zeros_like(inside).byte()
+    labels[..., 220:340] = Label.HAIR * inside[..., 220:340]
+    rows = (complete_labels(labels, inside)[0, 0] == Label.HAIR).any(1).nonzero()
+    assert 10 < canvas.TOP - rows.min() < 35
+    assert 70 < rows.max() - canvas.TOP - canvas.CROP < 130
+
+
+def test_memory_forgets_what_was_unused_for_longest():
+    memory, computed = Memory(2), []
+    for key in "abacab":
+        memory.recall(key, lambda key=key: computed.append(key))
+    assert computed == ["a", "b", "c", "b"]
+
+
+def test_fingerprints_tell_one_changed_value_and_a_turned_picture():
+    picture = torch.rand(1, 3, 8, 8)
+    other = picture.clone()
+    assert fingerprint(other) == fingerprint(picture) != fingerprint(picture.mT)
+    other[0, 1, 3, 3] += 1e-3
+    assert fingerprint(other) != fingerprint(picture)

@@ -1,0 +1,146 @@
+"""Each stage's optimisation does what the paper says it does."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from hair_pipeline import PRESETS, HairError, Options, canvas, embed_photo, run_stages
+from hair_pipeline.hair.matte import firm_hair
+from hair_pipeline.hair.registration import KNOTS, flow_problem
+from hair_pipeline.imaging.filters import resize
+from hair_pipeline.imaging.regions import REGIONS, slic
+from hair_pipeline.labels import Label
+from hair_pipeline.networks.generator import COARSE_ROWS
+from hair_pipeline.networks.sketch import POINTS
+from hair_pipeline.networks.turner import SIZE
+from hair_pipeline.optimize import Problem, optimize
+from hair_pipeline.photo.frame import yaw
+from hair_pipeline.stages.align import align, pose_problem
+from hair_pipeline.stages.blend import blend, mix_problem
+from hair_pipeline.stages.embed import code_problem, embed, feature_problem
+from hair_pipeline.stages.inpaint import inpaint, label_problem
+from hair_pipeline.stages.objective import objective_mask
+from hair_pipeline.stages.viewer import Viewer
+
+FAST, BALANCED = Options(preset="fast"), PRESETS["balanced"]
+TERMS = {
+    "code": ("pixel", "perceptual", "label", "prior"),
+    "feature": ("pixel", "perceptual", "feature"),
+    "pose": ("pose", "local style", "step", "shape"),
+    "flow": ("edge", "strain"),
+    "label": ("label", "keep"),
+    "mix": ("keep", "hair", "style"),
+}
+
+
+@pytest.fixture(scope="module")
+def run(models, example):
+    return run_stages(models, example("turned"), example("fringe"), FAST)
+
+
+def problem_of(name, run, preset=BALANCED):
+    """The stage's problem, with its variables a little off their start so that no term is at its minimum."""
+    head, white = run.source.head, run.source.head.models.fitted.space.whiten(run.source.w)
+    shift, warp = torch.zeros(1, COARSE_ROWS, 512), run.aligned.warp
+    flows, masks = resize(warp.flows, SIZE), [resize(mask, SIZE) for mask in (firm_hair(run.aligned.head), warp.hair)]
+    with torch.no_grad():
+        problem = {
+            "code": lambda: code_problem(head, white, preset.embed),
+            "feature": lambda: feature_problem(head, white, run.source.f.clone(), preset.embed),
+            "pose": lambda: pose_problem(run.reference, head, warp.hair, shift, preset.align),
+            "flow": lambda: flow_problem(flows, torch.zeros(len(flows), 2, *KNOTS), *masks),
+            "label": lambda: label_problem(run.source, run.objective, shift, preset.inpaint),
+            "mix": lambda: mix_problem(run.inpainted, run.aligned, run.objective, 0 * white + 0.5, preset.blend),
+        }[name]()
+    first = problem.variables[0]
+    first += 0.1 * torch.randn(first.shape, generator=torch.Generator().manual_seed(0))
+    return problem
+
+
+@pytest.mark.parametrize(("name", "term"), [(name, term) for name, terms in TERMS.items() for term in terms])
+def test_each_loss_term_has_a_gradient_that_lowers_it(run, name, term):
+    problem = problem_of(name, run)
+    variable = problem.variables[0].requires_grad_()
+    terms = problem.terms()
+    assert tuple(terms) == TERMS[name]
+    (gradient,) = torch.autograd.grad(terms[term], variable)
+    assert gradient.abs().max() > 0
+    moved = problem_of(name, run)  # anew, since a problem may remember its last step
+    with torch.no_grad():
+        moved.variables[0].sub_(0.01 * gradient / gradient.square().mean().sqrt())
+        assert moved.terms()[term] < terms[term]
+
+
+def test_the_papers_losses_reach_the_codes_through_a_full_size_render(run):
+    problem = problem_of("label", run, PRESETS["paper"])
+    variable = problem.variables[0].requires_grad_()
+    (gradient,) = torch.autograd.grad(problem.terms()["label"], variable)
+    assert gradient.isfinite().all() and gradient.abs().max() > 0
+
+
+def test_embedding_brings_the_real_render_nearer_to_the_photo(run, models):
+    photo, viewer = canvas.crop_of(run.source.head.image), Viewer(models, full_size=True)
+
+    def error(steps):
+        latent = embed(run.source.head, replace(BALANCED.embed, steps=steps, feature_steps=0))
+        return (resize(viewer(latent.w).image, (canvas.CROP,) * 2) - photo).square().mean()
+
+    assert error(12) < 0.7 * error(0)
+
+
+def test_alignment_brings_the_landmarks_to_the_sources(run, models):
+    wanted = run.source.head.landmarks
+
+    def off(latent):
+        found = models.faces.in_crop(Viewer(models, full_size=True)(latent.w).image.clamp(0, 1))
+        points = found[POINTS, :2] * canvas.CROP / models.generator.size + torch.tensor([canvas.LEFT, canvas.TOP])
+        return (points - wanted[POINTS, :2]).norm(dim=1).mean(), abs(yaw(found) - yaw(wanted))
+
+    before, after = off(run.reference), off(align(run.reference, run.source, BALANCED.align))
+    assert after[0] < min(0.6 * before[0], 4)
+    assert after[1] < min(before[1], 6)
+
+
+def test_the_mirrored_reference_is_used_where_its_pose_is_nearer(run, models):
+    photo = run.source.head.photo
+    other_way = embed_photo(models, replace(photo, pixels=photo.pixels.flip(3)), FAST)
+    for mirror in (True, False):
+        aligned = align(other_way, run.source, replace(FAST.settings.align, mirror=mirror))
+        assert (yaw(aligned.head.landmarks) * yaw(run.source.head.landmarks) > 0) == mirror
+
+
+def test_regions_stay_in_the_hair_and_keep_their_numbers(run):
+    head = run.reference.head
+    image, hair = canvas.crop_of(head.image), canvas.crop_of(head.hair)
+    regions, centres = slic(image, hair)
+    assert torch.allclose(regions.sum(1, keepdim=True), resize(hair, (32, 32)))
+    _, moved = slic(image.roll(8, 3), hair.roll(8, 3), centres)
+    assert torch.cdist(moved[:, 3:], centres[:, 3:]).argmin(1).tolist() == list(range(REGIONS))
+
+
+def test_the_objective_keeps_the_face_and_labels_what_the_hair_uncovers(run):
+    objective = objective_mask(run.reference, run.source)
+    old = run.reference.head.labels
+    assert (objective.labels[old == Label.FEATURE] == Label.FEATURE).all()
+    assert not (objective.keep == Label.HAIR).any()
+    uncovered = set(objective.labels[(objective.uncovered > 0.9) & (old == Label.HAIR)].tolist())
+    assert {Label.SKIN, Label.BACKGROUND} <= uncovered and Label.HAIR not in uncovered
+
+
+def test_wrong_wiring_says_what_to_connect(run):
+    with pytest.raises(HairError, match="Connect the source's latent"):
+        inpaint(run.reference, run.objective, BALANCED.inpaint)
+    with pytest.raises(HairError, match="Connect the source's latent"):
+        blend(run.aligned, run.inpainted, run.objective, BALANCED.blend)
+    with pytest.raises(HairError, match="aligned to another head"):
+        objective_mask(run.reference, run.aligned)
+
+
+def test_the_loop_stops_early_and_refuses_to_return_nan():
+    x, seen = torch.ones(1), []
+    problem = Problem("Task", [x], lambda: {"x": x.square().sum()}, enough=("x", 0.1))
+    optimize(problem, 100, 0.1, lambda task, done, total, preview: seen.append(done))
+    assert x.square() < 0.1 and len(seen) < 20 and seen[-1] == 100
+    with pytest.raises(HairError, match="diverged"):
+        optimize(Problem("Task", [x], lambda: {"x": (x - 5).sqrt().sum()}), 2, 0.1)
