@@ -6,11 +6,12 @@ from torch import Tensor
 from . import canvas
 from .imaging import affine
 from .imaging.filters import resize, size_of
-from .labels import colourise
+from .labels import FACE, Label, among, colourise
 from .photo.frame import at_size
 from .stages.objective import warp_of
 from .stages.viewer import Viewer
 from .values import Head, Latent, Objective
+from .window import Window
 
 
 def _render(latent: Latent, own_f: bool) -> Tensor:
@@ -20,7 +21,7 @@ def _render(latent: Latent, own_f: bool) -> Tensor:
 
 @torch.no_grad()
 def preview(value: Head | Latent | Objective) -> Tensor:
-    """A quick picture of the canvas: of the real pixels once a stage has made some, else of the latent's sketch."""
+    """A quick picture of the canvas: of the real pixels once a stage has made some, else a sketch of the head."""
     if isinstance(value, Head):
         picture = value.image
     elif isinstance(value, Objective):
@@ -31,7 +32,15 @@ def preview(value: Head | Latent | Objective) -> Tensor:
     elif value.plate is not None:
         picture = value.head.image.lerp(value.plate.image, value.plate.cover)
     else:
-        picture = resize(Viewer(value.head.models)(value.w, value.f).image, canvas.SIZE, sharp=True)
+        window = Window.around(
+            among(value.head.labels, *FACE, Label.HAIR)
+            if value.warp is None
+            else value.warp.hair + among(value.warp.onto.labels, *FACE),
+            24,
+        )
+        picture = resize(
+            Viewer(value.head.models)(value.w, window.of(value.f)).image, window.size(canvas.CELL), sharp=True
+        )
     return picture.clamp(0, 1).cpu()
 
 

@@ -14,6 +14,8 @@ from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
 
+_FEWEST = 1200  # canvas pixels; less hair than this is stubble, or a mistake of the parser's
+
 
 class Matte(NamedTuple):
     """Pictures of a window."""
@@ -33,9 +35,10 @@ def _likely(head: Head) -> Tensor:
 
 
 def firm_hair(head: Head) -> Tensor:
-    """The map of the hair, less the doubtful parts of its outline, which are often backdrop."""
+    """The map of the hair, less the doubtful parts of its outline, which are often backdrop. Empty for the bald."""
     outline = grow(among(head.labels, Label.BACKGROUND, Label.CLOTHES), 10)
-    return (_likely(head) > 0.5 + 0.3 * outline).float()
+    firm = (_likely(head) > 0.5 + 0.3 * outline).float()
+    return firm * (firm.sum() > _FEWEST)
 
 
 def _certain(head: Head) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, shrink, signed_distance
+from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, resize_labels, shrink, signed_distance
 from ..labels import FACE, Label, among
 from ..networks.turner import EAR, EMPTY, HAIR, SIZE, clues, mirrored, parts_of, project
 from ..photo.frame import head_pose
@@ -54,7 +54,8 @@ def place(reference: Head, source: Head) -> Placed:
     pose, new_pose = poses.to(device).split(1)
 
     labels = reference.beneath.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
-    labels = complete_labels(labels, reference.inside)
+    half = (2 * SIZE[0], 2 * SIZE[1])
+    labels = complete_labels(resize_labels(labels, half), resize_labels(reference.inside, half))
     drawn = reference.models.turner(clues(labels), pose, new_pose, resize(at, canvas.CELLS))
     parts, surface = resize(drawn.parts, SIZE, sharp=True).clamp(0, 1), resize(drawn.surface, SIZE)
     solid = ramp(parts[:, HAIR, None], 0.2, 0.6).maximum(0.2 * (1 - parts[:, EMPTY, None])) * (at[:, 1:] < 340)
@@ -105,11 +106,10 @@ def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, 
     # Where the reference's ear, cheek or shoulder hid its hair and the source has none, the hair goes on.
     bare = grow(background, 1).maximum(ears).maximum(parts[:, EAR, None] * (1 - grow(in_front, 6)))
     hidden = (1 - empty) * bare * (to_hair <= to_empty) * (to_hair < 45 - 25 * placed.turned)
-    # A scalp that the photo shows must not stick out of it, nor may the rim of a covered ear.
+    # The scalp must not stick out of it, nor may the rim of a covered ear.
+    skull = resize(among(source.labels, *FACE).maximum(shrink(among(source.beneath, *FACE), 8)), SIZE)
     ear_top = float(source.landmarks[[127, 356], 1].min())
-    scalp = (
-        grow(resize(among(source.labels, *FACE), SIZE), 1) * grow(empty, 1) * (height < ear_top - 12) * (to_hair < 20)
-    )
+    scalp = grow(skull, 1) * grow(empty, 1) * (height < ear_top - 12) * (to_hair < 20)
     rim = grow(ears - in_front, 1) * ramp(blur_within(hair, ears + 1e-4, 3), 0.4, 0.5) * (1 - grow(in_front, 2))
     shape = parts[:, HAIR, None].maximum(hidden).maximum(scalp).maximum(rim)
     head = shape.maximum(1 - background)

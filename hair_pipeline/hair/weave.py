@@ -12,7 +12,7 @@ from ..values import Objective
 from ..window import Window
 from .quilt import choose_patches, stitch
 
-_BUSY = 0.022  # the fine contrast that most of a surface must have to count as patterned
+_BUSY = 0.032  # the fine contrast that most of a surface must have to count as patterned
 _SMALLEST = 600  # canvas pixels: the painter manages a smaller hole, and a smaller sample makes no patches
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 OUTSIDE = 0.5  # the canvas's grey where the photo ends
 _SMALL_FACE = 80  # photo pixels
 _PROFILE = 48  # degrees of yaw, as the landmarks have it
+_BOWED = 0.42  # the sine of the pitch
 _BESIDE = 12  # canvas pixels from a head within which hair belongs to it
 
 
@@ -46,7 +47,7 @@ def picture_in(head: Head, window: Window, per_cell: int) -> Tensor:
 
 
 def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
-    """The map of where hair is this person's: joined to their head, and nearer to it than to anyone else's."""
+    """The map of where hair is this person's: joined to their head and, if to another's too, nearer."""
     where = canvas.positions(canvas.SIZE, labels.device)
 
     def distance(landmarks: Tensor) -> Tensor:
@@ -57,11 +58,15 @@ def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
     near = torch.ones_like(mine)
     for other in others:
         near = near * (mine < distance(other))
-    worn = among(labels, Label.HAIR, Label.HAT) * near
-    patches, _ = ndimage.label(grow(worn, 4)[0, 0].cpu().numpy())
-    head = grow(among(labels, *FACE, Label.EAR, Label.NECK) * (mine < 2), _BESIDE)[0, 0].cpu().numpy() > 0
-    joined = np.isin(patches, np.setdiff1d(patches[head], [0]))
-    return torch.from_numpy(joined).to(near) * near
+    patches, _ = ndimage.label(grow(among(labels, Label.HAIR, Label.HAT), 4)[0, 0].cpu().numpy())
+    flesh = among(labels, *FACE, Label.EAR)
+
+    def joined_to(part: Tensor) -> Tensor:
+        touched = patches[grow(part, _BESIDE)[0, 0].cpu().numpy() > 0]
+        return torch.from_numpy(np.isin(patches, touched[touched > 0])).to(near)
+
+    ours = joined_to(flesh.maximum(among(labels, Label.NECK)) * near * (mine < 1.7))
+    return ours * near.maximum(1 - joined_to(flesh * (1 - near))) if others else ours
 
 
 def _notes(landmarks: Tensor, box: Tensor, hair: Tensor) -> tuple[str, ...]:
@@ -70,6 +75,8 @@ def _notes(landmarks: Tensor, box: Tensor, hair: Tensor) -> tuple[str, ...]:
         notes.append(f"The face is only {side:.0f} pixels high, so the hair will have little detail.")
     if abs(yaw(landmarks)) > _PROFILE:
         notes.append("The face is nearly in profile, so the hair may not sit well.")
+    if abs(float(head_pose(landmarks)[2, 1])) > _BOWED * canvas.CROP / 2:
+        notes.append("The head is tipped far up or down, so the hair may not sit well.")
     if hair[..., -2, :].sum() > 20:
         notes.append("The hair reaches below the chest. What lies lower is neither removed nor copied.")
     return tuple(notes)

@@ -10,9 +10,10 @@ from .. import canvas
 from ..errors import HairError
 from ..hair.carry import Carried, carry, hair_window
 from ..hair.light import Dye, contact_shadow, recolour, refocus, relight
-from ..hair.matte import cut_out
+from ..hair.matte import cut_out, firm_hair
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, mean_within, resize, shrink
+from ..labels import Label, among
 from ..losses import grams, perceptual_loss, style_loss
 from ..optimize import Problem, optimize
 from ..photo.crop import picture_in
@@ -26,7 +27,6 @@ from .viewer import View, Viewer
 from .wiring import expect_head, same_models
 
 Colour = Head | tuple[float, float, float]
-_NO_HAIR = 300  # canvas pixels
 
 
 def mix_problem(
@@ -70,7 +70,7 @@ def _dye(colour: Colour, onto: Head, strength: float) -> Dye:
     if not isinstance(colour, Head):
         rgb = torch.tensor(colour, device=onto.image.device).float().view(1, 3, 1, 1)
         return Dye.plain(convert(rgb, None, onto.photo.profile))
-    if colour.hair.sum() < _NO_HAIR:
+    if not firm_hair(colour).any():
         raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
     hair, alpha, _ = cut_out(colour, canvas.CELL, onto.photo.profile)
     return Dye.of(relight(hair, colour, onto, strength), alpha.square())
@@ -139,6 +139,8 @@ def blend(
         strands = recolour(strands, alpha.square(), dye)
     overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, window, strands, alpha, settings.shadow)
     notes = tuple(f"Reference: {note}" for note in aligned.head.notes)
-    if aligned.head.hair.sum() < _NO_HAIR:
+    if among(aligned.head.labels, Label.HAT).sum() > 0.3 * aligned.head.hair.sum() + 300:
+        notes += ("The reference wears a hat, and the hair under it cannot be copied.",)
+    if not firm_hair(aligned.head).any():
         notes += ("The reference shows no hair, so the result is bald.",)
     return Latent(head, w, f, overlay=replace(overlay, notes=notes))

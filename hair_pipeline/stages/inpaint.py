@@ -5,7 +5,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..hair.weave import weave
-from ..imaging.filters import blur, blur_within, bounds, fill, grow, resize, shrink
+from ..imaging.filters import blur, blur_within, bounds, fill, grow, ramp, resize, shrink
 from ..labels import FLESH, Label, among
 from ..losses import label_loss, pixel_loss
 from ..networks.generator import COARSE_ROWS
@@ -19,6 +19,7 @@ from .embed import on_canvas
 from .viewer import View, Viewer, soft_labels
 from .wiring import expect_head
 
+_BROWS = canvas.TOP + 112  # canvas height
 WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent here, the one that Objective Mask has."
 
 
@@ -67,7 +68,10 @@ def paint_plate(objective: Objective, view: View | None = None) -> Plate:
         image[..., window[0], window[1]] = head.models.painter(*inputs).clamp(0, 1)
     # The painter's pores are blotches at the photo's size. Grain is added when pasting.
     skin = among(objective.beneath, Label.SKIN)
-    image = image.lerp(blur_within(image, skin, 1.6), blur(shrink(skin, 1), 0.8) * hole)
+    # And high on the forehead it darkens toward a hairline that is no longer there.
+    high = ramp(canvas.positions(canvas.SIZE, hole.device)[:, 1:], _BROWS, _BROWS - 20)
+    even = base + blur_within(image - base, skin, 12) * ramp(blur(hole, 3), 0.5, 1)
+    image = image.lerp(blur_within(image.lerp(even, high), skin, 1.6), blur(skin, 0.8) * skin * hole)
     body = among(objective.beneath, Label.BACKGROUND)
     image = image.lerp(blur(image, 0.9), grow(body, 1) * grow(1 - body, 1) * hole)  # labels have jagged edges
     return Plate(weave(image, objective), objective.removed)
