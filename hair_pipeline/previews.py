@@ -6,7 +6,8 @@ from torch import Tensor
 from . import canvas
 from .imaging import affine
 from .imaging.filters import resize, size_of
-from .labels import FACE, Label, among, colourise
+from .labels import FACE, among, colourise
+from .photo.crop import OUTSIDE
 from .photo.frame import at_size
 from .stages.objective import warp_of
 from .stages.viewer import Viewer
@@ -32,15 +33,10 @@ def preview(value: Head | Latent | Objective) -> Tensor:
     elif value.plate is not None:
         picture = value.head.image.lerp(value.plate.image, value.plate.cover)
     else:
-        window = Window.around(
-            among(value.head.labels, *FACE, Label.HAIR)
-            if value.warp is None
-            else value.warp.hair + among(value.warp.onto.labels, *FACE),
-            24,
-        )
-        picture = resize(
-            Viewer(value.head.models)(value.w, window.of(value.f)).image, window.size(canvas.CELL), sharp=True
-        )
+        head = value.head if value.warp is None else value.warp.onto
+        hair = head.hair if value.warp is None else value.warp.hair
+        window = Window.around(hair + among(head.labels, *FACE) > 0.5, 24)
+        picture = window.to_map(Viewer(head.models)(value.w, window.of(value.f)).image, OUTSIDE)
     return picture.clamp(0, 1).cpu()
 
 

@@ -30,7 +30,9 @@ def heads(draw):
     face = torch.tensor([draw(st.floats(0, 1)) * size[1], draw(st.floats(0, 1)) * size[0]])
     to_photo = torch.cat([turn, (face - turn @ torch.tensor(canvas.CENTRE).float())[:, None]], 1)
     blank = torch.zeros(1, 1, *canvas.SIZE)
-    return SimpleNamespace(photo=Photo(pixels), to_photo=to_photo, image=blank, labels=blank.byte(), notes=())
+    return SimpleNamespace(
+        photo=Photo(pixels), to_photo=to_photo, image=blank, labels=blank.byte(), beneath=blank, notes=()
+    )
 
 
 def pasted(head, keep, add):

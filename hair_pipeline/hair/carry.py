@@ -83,8 +83,8 @@ def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
     return ramp(crossings[0] / crossings[1].clamp_min(1), 1.3, 2.2)
 
 
-def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor) -> tuple[Tensor, Tensor]:
-    """Maps of the least and the most opacity. Patches may fray the outline as far as the reference's own frays."""
+def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor) -> tuple[Tensor, ...]:
+    """Maps of the least opacity, the most that patches may have, and the most of all."""
     depth = blur(wanted, 1.6).lerp(
         blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
     )
@@ -93,7 +93,7 @@ def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: T
     tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
     strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, _STRAY - 4), 1.4)
     least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(tucked)
-    return least, ramp(depth, 0.08, 0.42).lerp(strays, seen) * (1 - objective.front)
+    return least, ramp(depth, 0.08, 0.42), strays * (1 - objective.front)
 
 
 def _frayed(shown: Tensor, depth: Tensor, per_cell: int) -> Tensor:
@@ -143,11 +143,11 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     even = (blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), 0.5) + 0.03) / (broad + 0.03)
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     grown = stitch(read, patches, unseen.positions(per_cell, layer.device), 5)
-    grown *= unseen.of(torch.cat([window.to_map(even, 1) * (1 - seen), 1 - seen], 1), per_cell)
+    frizz = _frizz(reference, small[:, 3:], usable)
+    least, fringe, most = _opacity_bounds(objective, wanted, seen, frizz)
+    grown *= unseen.of(torch.cat([window.to_map(even, 1), fringe], 1) * (1 - seen), per_cell)
     unseen.inside(window, shown).add_(grown)
 
-    frizz = _frizz(reference, small[:, 3:], usable)
-    least, most = _opacity_bounds(objective, wanted, seen, frizz)
     colour, alpha = shown[:, :3], shown[:, 3:].maximum(part(least)).mul_(part(most)).clamp_(0, 1)
     # The outline of grown hair would look cut with scissors.
     outside = (1 - wanted) * among(objective.beneath, Label.BACKGROUND, Label.CLOTHES)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, size_of, spread
-from ..labels import Label, among
+from ..labels import FACE, Label, among
 from ..networks.painter import underpaint
 from ..photo.crop import picture_in
 from ..photo.profiles import convert
@@ -90,12 +90,16 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     clutter = blur_within(_energy(small - blur_within(small, away, 8)), away, 22).sqrt() + 0.1 * (blur(away, 22) < 0.03)
     contrast = blur(_energy(front - backing).sqrt(), 1.4)
     trust = ramp(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
+    skin = blur(shrink(among(beneath, *FACE), 2), 1.4)
+    outline = ramp(blur(certain, 0.8), 0.15, 0.95).lerp(ramp(blur(certain, 2.5), 0.25, 1), skin)
 
     calm = ramp(contrast / (clutter + 0.005), 8, 16)
     far = blur(grow(hair, 16), 4) * blur(shrink(open_air, 4), 1) * calm
     far = far * ramp(blur((lean > 0.25) * (1 - hair), 3), 0.5, 0.3)  # only what is as thin as a strand
     reach = blur(grow(whole * hair, 3).maximum(hair * open_air * calm), 1.4).maximum(far)
     reach = reach * (1 - blur(grow(details + among(labels, Label.EAR), 1), 1))
+    # Shaded skin reads as hair, so a hairline fades out rather than ending where the search does.
+    reach = reach * (1 - skin * ramp(blur(hair, 2.5), 0.7, 0.03))
     see_through = ramp(contrast / (rough + 0.02), 1.8, 3.5) * blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
     see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
     solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
@@ -106,7 +110,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
         reach * shrink(inside, 3),
         solid,
         see_through,
-        ramp(blur(certain, 0.8), 0.15, 0.95),
+        outline,
         busy,
     )
     image = small if per_cell == canvas.CELL else picture_in(head, window, per_cell)

@@ -6,7 +6,7 @@ from .. import canvas
 from ..errors import HairError
 from ..imaging import affine
 from ..imaging.filters import blur, bounds, ramp, shrink, size_of
-from ..labels import Label, among
+from ..labels import FLESH, Label, among
 from ..values import Head, Latent, Photo, Result
 
 _FAINT = 1 / 512  # a change below half a level is no change
@@ -39,7 +39,10 @@ def paste_back(blended: Latent) -> Result:
     where = window.positions(per_cell, device)
     xs, ys = where[:, :1, :1], where[:, 1:, :, :1]
     fade = ramp(ys.minimum(canvas.HEIGHT - ys), 1, 14) * ramp(xs.minimum(canvas.WIDTH - xs), 1, 14)
-    layers = torch.cat([1 - overlay.keep, overlay.add, overlay.hair, overlay.uncovered], 1).mul_(fade)
+    # Grain is measured on skin, and partly is its pores.
+    grainy = window.of(0.35 + 0.65 * blur(among(head.beneath, *FLESH), 1), per_cell) * overlay.uncovered
+    grainy += 0.4 * overlay.hair * (1 - overlay.keep[:, :1]).clamp_min(0)
+    layers = torch.cat([1 - overlay.keep, overlay.add, overlay.hair, overlay.uncovered, grainy], 1).mul_(fade)
     if not layers.sum().isfinite():
         raise HairError("The blend holds values that are not numbers. Lower the rates or the loss weights.")
 
@@ -55,12 +58,11 @@ def paste_back(blended: Latent) -> Result:
         inside = affine.coverage(matrix, extent, size_of(layers), device)
         gone, add = (affine.pull(layers[:, :6], matrix, extent, "bicubic").mul_(inside)).split(3, 1)
         shown = affine.pull(layers[:, 6:], matrix, extent).mul_(inside).clamp_(0, 1)
-        smooth = (shown[:, 1:] + 0.5 * shown[:, :1] * gone[:, :1]).clamp_(0, 1)
-        speckle = torch.randn(smooth.shape, generator=noise, device=device).mul_(smooth).mul_(grain)
+        speckle = torch.randn(1, 1, *extent, generator=noise, device=device).mul_(shown[:, 2:]).mul_(grain)
         old = pixels[..., band, columns].to(device)
         change = add.addcmul(old, gone, value=-1).add_(speckle)
         touched = change.abs().amax(1, keepdim=True) > _FAINT
         pixels[..., band, columns] = change.add_(old).clamp_(0, 1).where(touched, old)
-        masks[..., band, columns] = shown
+        masks[..., band, columns] = shown[:, :2]
     notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
     return Result(Photo(pixels, head.photo.alpha, head.photo.profile), masks[:, :1], masks[:, 1:], notes)

@@ -215,7 +215,7 @@ def test_one_source_goes_with_each_reference_of_a_batch(comfy, picture):
 
 
 def test_batches_pair_up_in_order_or_say_why_not(comfy):
-    prompt = {"a": example(SOURCE), "b": example(REFERENCE), "ab": batch("a", "b"), "ba": batch("b", "a")}
+    prompt = {"a": example(SOURCE), "b": example("curly"), "ab": batch("a", "b"), "ba": batch("b", "a")}
     prompt["pairs"] = node("HairCompare", before=["ab", 0], after=["ba", 0])
     first, second = comfy.run(prompt).outputs["pairs"]["hair_pairs"]
     bright = [[np.mean(comfy.picture(pair[side])) for side in ("before", "after")] for pair in (first, second)]
