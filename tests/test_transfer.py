@@ -184,7 +184,7 @@ def test_a_hat_is_replaced_unless_it_is_kept(run, models, shared_data):
     assert changes[0] > 0.2 and changes[1] < 0.02
 
 
-def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, shared_data):
+def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, example, shared_data):
     bald = read_photo(shared_data / "portraits" / "bald-phone.jpg")
     grown = run_stages(models, bald, run.reference, FAST)
     hand = shrink(on_photo(grown.source.head, grown.source.head.hands), 8)
@@ -193,3 +193,4 @@ def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, shared_data
     shaved = run_stages(models, run.source, grown.source, FAST).result
     assert parsed_hair(models, shaved.photo)[0].sum() < 0.1 * parsed_hair(models, run.source.head.photo)[0].sum()
     assert "no hair" in shaved.notes[-1]
+    assert not run_stages(models, example("turned"), grown.source, FAST).result.hair.any()

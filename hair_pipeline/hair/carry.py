@@ -35,22 +35,10 @@ def _unstretched(flows: Tensor) -> Tensor:
     return resize((ramp(even - odd, 0.45, 0.62) * ramp(even + odd, 2.6, 2))[:, None], canvas.SIZE)
 
 
-def _usable(reference: Head, hair: Tensor) -> Tensor:
-    """The map of where the photo can be copied: inside its frame, and not veiled by something pale and blurred."""
-    grey, inner = reference.image.mean(1, keepdim=True), shrink(hair, 3)
-    fine = blur_within((grey - blur(grey, 1)).abs(), inner, 3) / (blur_within(grey, inner, 3) + 0.1)
-    light = (blur_within(grey, inner, 3) + 0.05).log()
-    light = light - mean_within(light, inner)
-    veiled = (light > (1.3 * mean_within(light.square(), inner).sqrt()).clamp_min(0.7)) * inner
-    tint = blur_within(reference.image.std(1, keepdim=True) / (grey + 0.05), inner, 3)
-    veiled = veiled * (fine < 0.7 * mean_within(fine, inner)) * (tint < 0.6 * mean_within(tint, inner))
-    return shrink(reference.inside, 2) * (1 - grow(shrink(veiled, 2), 9))
-
-
 def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
     """[N, 1, H, W]: how much of each pixel comes along each flow. The rest is left to patches.
 
-    `maps` holds the reference's hair and where it is usable.
+    `maps` holds the reference's hair and where its photo reaches.
     """
     hair, inside = canvas.sample(maps.expand(len(warp.flows), -1, -1, -1), warp.flows).split(1, 1)
     wanted = objective.hair
@@ -114,7 +102,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     cut = cut_out(reference, per_cell, objective.head.photo.profile)
     layer = torch.cat([cut.colour, cut.alpha], 1)
     hair = firm_hair(reference)
-    usable = _usable(reference, hair)
+    usable = shrink(reference.inside, 2)
     shares = _shares(torch.cat([hair, usable], 1), warp, objective)
     seen = shares.sum(0, keepdim=True)
     if not (objective.hair > 0.5).any():
@@ -128,7 +116,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     read = partial(cut.window.sample, layer, mode="bicubic")
     small = cut.window.to_map(layer)
-    rough, tone = _rough(torch.cat([small[:, :3], small[:, 3:] * usable], 1), warp, shares, objective.hair)
+    rough, tone = _rough(small, warp, shares, objective.hair)
     wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
@@ -154,5 +142,5 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     depth = unseen.of(ramp(blur(outside, 4), 0.6, 0.02).maximum(seen).maximum(0.7 * frizz), per_cell)
     unseen.inside(window, alpha).mul_(_frayed(unseen.inside(window, shown), depth, per_cell))
     # A turn changes how much shows of the light and the dark side. The hair's colour as a whole stays.
-    before, after = mean_within(small[:, :3], small[:, 3:].square() * usable), mean_within(colour, alpha.square())
+    before, after = mean_within(small[:, :3], small[:, 3:].square()), mean_within(colour, alpha.square())
     return Carried((colour * ((before + 0.02) / (after + 0.02)).clamp(0.7, 1.4) ** 0.8).clamp_(0, 1), alpha, seen)

@@ -41,7 +41,8 @@ def _lean(head: Head) -> float:
 def _hanging(reference: Head, source: Head) -> Tensor:
     """[1, 2, h, w] canvas positions, sheared below the ears so that long hair hangs as the source's photo has it."""
     x, y = canvas.positions(SIZE, source.image.device).split(1, 1)
-    return torch.cat([x + F.softplus(y - 250, 0.05) * 0.7 * (_lean(reference) - _lean(source)), y], 1)
+    lean = F.softshrink(torch.tensor(_lean(reference) - _lean(source)), 0.05).item()  # less is the landmarks' noise
+    return torch.cat([x + F.softplus(y - 250, 0.05) * 0.8 * lean, y], 1)
 
 
 def place(reference: Head, source: Head) -> Placed:
@@ -56,6 +57,10 @@ def place(reference: Head, source: Head) -> Placed:
     labels = reference.beneath.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
     half = (2 * SIZE[0], 2 * SIZE[1])
     labels = complete_labels(resize_labels(labels, half), resize_labels(reference.inside, half))
+    lying = resize(parts_of(labels), SIZE)
+    if not turned:
+        return Placed(canvas.sample(lying, at), at, turned)
+
     drawn = reference.models.turner(clues(labels), pose, new_pose, resize(at, canvas.CELLS))
     parts, surface = resize(drawn.parts, SIZE, sharp=True).clamp(0, 1), resize(drawn.surface, SIZE)
     solid = ramp(parts[:, HAIR, None], 0.2, 0.6).maximum(0.2 * (1 - parts[:, EMPTY, None])) * (at[:, 1:] < 340)
@@ -64,18 +69,15 @@ def place(reference: Head, source: Head) -> Placed:
         shift = project(pose, points)[:, :2] - flat
         return flat + share * blur(fill(blur_within(shift, solid, 3), ramp(blur(solid, 1), 0.05, 0.2)), 2.5)
 
-    own = flow(surface, at, 0.15 + 0.85 * turned)
-    seen = canvas.sample(resize(parts_of(labels), SIZE), own)
-    if not turned:
-        return Placed(seen, own, turned)
+    own = flow(surface, at, turned)
     # The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short.
-    rows = (resize(among(labels, Label.HAIR), SIZE).sum(3, keepdim=True) > 1).float()
+    rows = (lying[:, HAIR, None].sum(3, keepdim=True) > 1).float()
     height = canvas.positions((SIZE[0], 1), device)[:, 1:]
     doubt = parts[:, HAIR, None] * ramp(at[:, 1:] - ((rows * height).amax() + 10).clamp_min(_NAPE), 0, 30)
     parts[:, HAIR, None] -= doubt
     parts[:, EMPTY, None] += doubt
     twin = flow(mirrored(surface), torch.cat([canvas.WIDTH - at[:, :1], at[:, 1:]], 1), 1)
-    return Placed(blur(seen, 0.8).lerp(parts, turned), torch.cat([own, twin]), turned)
+    return Placed(blur(canvas.sample(lying, own), 0.8).lerp(parts, turned), torch.cat([own, twin]), turned)
 
 
 def always_in_front(source: Head) -> Tensor:

@@ -83,11 +83,12 @@ def _nearer_side(reference: Latent, source: Head, settings: AlignSettings, progr
 def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progress: Progress = silent) -> Warp:
     """Fit placed hair to the source's head, and bend the flows to its final shape."""
     hair, clear, front = fit_to_head(placed, reference, source)
-    size = size_of(placed.flows)
+    firm, size = firm_hair(reference), size_of(placed.flows)
+    hair = hair * firm.amax()  # the turner draws a little hair even on the bald
     knots = placed.flows.new_zeros(len(placed.flows), 2, *KNOTS)
     # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
     shown = canvas.sample(resize(reference.inside, size), placed.flows[:1])
-    problem = flow_problem(placed.flows, knots, resize(firm_hair(reference), size), resize(hair, size) * shown)
+    problem = flow_problem(placed.flows, knots, resize(firm, size), resize(hair, size) * shown)
     optimize(problem, steps, 0.8, progress)
     where = canvas.positions(size, knots.device)
     flows = canvas.positions(canvas.SIZE, knots.device) + resize(bent(placed.flows, knots) - where, canvas.SIZE)
@@ -100,7 +101,7 @@ def unaligned(reference: Head, source: Head) -> Warp:
     return Warp(
         source,
         flows,
-        ramp(reference.hair, 0.3, 0.7),
+        blur(firm_hair(reference), 0.8),
         among(reference.labels, Label.BACKGROUND),
         always_in_front(source),
     )
