@@ -28,6 +28,7 @@ from .wiring import same_models
 
 _MIRROR_GAIN = 15  # degrees that a mirror must save, since it also moves the parting
 _POSED = 0.05  # the pose loss at which the head is turned: under two canvas pixels
+_BEND = (1.5, 32.0)  # canvas pixels that a flow can travel: between like views, and after a full turn
 _GENERATOR_SHARE = 0.25  # of the shape of turned hair, inside the crop
 
 
@@ -89,7 +90,8 @@ def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progres
     # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
     shown = canvas.sample(resize(reference.inside, size), placed.flows[:1])
     problem = flow_problem(placed.flows, knots, resize(firm, size), resize(hair, size) * shown)
-    optimize(problem, steps, 0.8, progress)
+    # Between like views the hair already lies right, and bending it far would only change the cut.
+    optimize(problem, steps, (_BEND[0] + (_BEND[1] - _BEND[0]) * placed.turned) / max(steps, 1), progress)
     where = canvas.positions(size, knots.device)
     flows = canvas.positions(canvas.SIZE, knots.device) + resize(bent(placed.flows, knots) - where, canvas.SIZE)
     return Warp(source, flows, hair, clear, front)
