@@ -50,7 +50,7 @@ def place(reference: Head, source: Head) -> Placed:
     poses = torch.stack([head_pose(reference.landmarks), head_pose(source.landmarks)])
     facing = poses[:, :, 2] / (canvas.CROP / 2)
     angle = (facing[0] - facing[1]) * torch.tensor([1, 0.5, 1])  # the landmarks overrate pitch
-    turned = float(ramp(angle.norm().rad2deg(), 14, 30))
+    turned = float(ramp(angle.norm().rad2deg(), 7, 22))
     at = _hanging(reference, source)
     pose, new_pose = poses.to(device).split(1)
 
