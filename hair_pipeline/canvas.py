@@ -32,6 +32,11 @@ def around(crop: Tensor, value: float = 0) -> Tensor:
     )
 
 
+def crop_mask(device: torch.device) -> Tensor:
+    """The map that is 1 on the FFHQ crop."""
+    return around(torch.ones(1, 1, CROP, CROP, device=device))
+
+
 def positions(size: tuple[int, int], device: torch.device) -> Tensor:
     """[1, 2, H, W] canvas positions (x, y) of the pixels in a picture of the canvas."""
     ys = (torch.arange(size[0], device=device) + 0.5) * (HEIGHT / size[0])

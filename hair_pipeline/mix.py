@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 
 from .errors import HairError
-from .hair.carry import carry, hair_window
+from .hair.carry import Carried, carry, hair_window
 from .hair.matte import firm_hair
 from .hair.placing import place
 from .imaging.filters import blur, ramp, signed_distance
@@ -53,7 +53,7 @@ def mix(first: Latent, second: Latent, weight: float, preset: Preset, progress: 
     colour = layers[0].colour.lerp(layers[1].colour, weight)
     broad = blur(colour, 0.7 * per_cell)
     colour = (broad + (colour - broad) / math.hypot(weight, 1 - weight)).clamp(0, 1)
-    alpha = layers[0].alpha.lerp(layers[1].alpha, weight)
-    overlay = lay_hair(paint_plate(objective), objective, window, colour, alpha, preset.blend.shadow)
+    hair = Carried(*(a.lerp(b, weight) for a, b in zip(*layers, strict=True)))._replace(colour=colour)
+    overlay = lay_hair(paint_plate(objective), objective, window, hair, preset.blend.shadow)
     photo = paste_back(replace(first, overlay=overlay)).photo
     return embed(crop_head(models, photo, head.face), preset.embed, progress=progress)

@@ -22,6 +22,7 @@ class Problem:
     terms: Callable[[], Mapping[str, Tensor]]  # each loss term by name, weighted
     preview: Callable[[], Tensor] | None = None
     enough: tuple[str, float] | None = None  # stop early once this term is below this value
+    jointly: bool = False  # one step size for a whole variable, which then moves only where the loss needs it
 
 
 def _repeatable() -> AbstractContextManager[None]:
@@ -45,7 +46,7 @@ def optimize(problem: Problem, steps: int, rate: float, progress: Progress = sil
         with torch.no_grad():
             for variable, gradient, (mean, square) in zip(variables, gradients, moments, strict=True):
                 mean.lerp_(gradient, 0.2)
-                square.lerp_(gradient.square(), 0.01)
+                square.lerp_(gradient.square().mean() if problem.jointly else gradient.square(), 0.01)
                 variable.addcdiv_(mean, square.sqrt().add_(1e-10), value=-size)
             done = problem.enough and step % _CHECK_EVERY == 0 and terms[problem.enough[0]] < problem.enough[1]
             progress(problem.task, steps if done else step, steps, problem.preview)

@@ -31,8 +31,8 @@ class AlignSettings:
 
 @dataclass(frozen=True)
 class InpaintSettings:
-    steps: int = 10
-    rate: float = 0.12
+    steps: int = 16
+    rate: float = 0.05
     label_weight: float = 1.0
     keep_weight: float = 1.0
     full_size: bool = False
@@ -64,14 +64,14 @@ PRESETS = {
     "fast": Preset(
         EmbedSettings(steps=1, feature_steps=0),
         AlignSettings(steps=1, flow_steps=24),
-        InpaintSettings(steps=3),
+        InpaintSettings(steps=4),
         BlendSettings(steps=1, resolution=384),
     ),
     "balanced": Preset(),
     "best": Preset(
         EmbedSettings(steps=80, feature_steps=12, rate=0.06),
         AlignSettings(steps=48, flow_steps=120, rate=0.06),
-        InpaintSettings(steps=50, rate=0.06),
+        InpaintSettings(steps=60, rate=0.04),
         BlendSettings(steps=20, rate=0.1, resolution=2048),
     ),
     "paper": Preset(

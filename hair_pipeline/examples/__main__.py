@@ -48,7 +48,7 @@ def portrait(models: Models, seed: int) -> Tensor:
     plate = replace(plate, image=plate.image.lerp(0.5 * backdrop + 0.38, background), cover=objective.removed)
 
     hair = carry(head, warp, objective, WHOLE, _ZOOM * canvas.CELL)
-    overlay = lay_hair(plate, objective, WHOLE, hair.colour, hair.alpha, 0.5)
+    overlay = lay_hair(plate, objective, WHOLE, hair, 0.5)
     photo = picture_in(head, WHOLE, _ZOOM * canvas.CELL)
     return (photo * overlay.keep + overlay.add)[..., _FRAME[0], _FRAME[1]].clamp(0, 1).cpu()
 

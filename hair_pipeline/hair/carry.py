@@ -9,9 +9,10 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, spread
-from ..labels import FLESH, Label, among
+from ..labels import FACE, FLESH, Label, among
 from ..values import Head, Objective, Warp
 from ..window import Window
+from .groom import Nature, groom
 from .matte import cut_out, firm_hair
 from .quilt import choose_patches, stitch
 
@@ -22,6 +23,7 @@ _STRAY = 24  # canvas pixels by which a strand may leave the hair
 class Carried(NamedTuple):
     colour: Tensor  # [1, 3, H, W], of the window
     alpha: Tensor  # [1, 1, H, W]
+    shade: Tensor  # [1, 1, H, W] the light that the hairline takes from the skin under it
     seen: Tensor  # map: 1 where the hair is the reference's as it lies, 0 where it was grown from patches
 
 
@@ -72,7 +74,7 @@ def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
 
 
 def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor) -> tuple[Tensor, ...]:
-    """Maps of the least opacity, the most that patches may have, and the most of all."""
+    """Maps of the least opacity, the least and the most that patches may have, and the most of all."""
     depth = blur(wanted, 1.6).lerp(
         blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
     )
@@ -80,16 +82,7 @@ def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: T
     body = 1 - among(objective.beneath, Label.BACKGROUND)
     tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
     strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, _STRAY - 4), 1.4)
-    least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(tucked)
-    return least, ramp(depth, 0.08, 0.42), strays * (1 - objective.front)
-
-
-def _frayed(shown: Tensor, depth: Tensor, per_cell: int) -> Tensor:
-    """Opacity that opens the light gaps in hair's own texture, ever more of them as `depth` falls from 1 to 0."""
-    grey = shown[:, :3].mean(1, keepdim=True)
-    detail = blur(grey, per_cell / 20) - blur(grey, per_cell / 2.5)
-    detail = detail / (blur(detail.abs(), per_cell) + 0.002)
-    return ramp(3.6 * depth - 0.7 * detail.clamp(-2, 2), 0.2, 2.1)
+    return tucked, ramp(depth, 0.65, 0.98) * (1 - seen), ramp(depth, 0.08, 0.42), strays * (1 - objective.front)
 
 
 def hair_window(objective: Objective) -> Window:
@@ -100,14 +93,14 @@ def hair_window(objective: Objective) -> Window:
 def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> Carried:
     """The new hair, in a window of the source's canvas."""
     cut = cut_out(reference, per_cell, objective.head.photo.profile)
-    layer = torch.cat([cut.colour, cut.alpha], 1)
+    layer = torch.cat([cut.colour, cut.alpha, cut.shade, cut.measured], 1)
     hair = firm_hair(reference)
     usable = shrink(reference.inside, 2)
     shares = _shares(torch.cat([hair, usable], 1), warp, objective)
     seen = shares.sum(0, keepdim=True)
     if not (objective.hair > 0.5).any():
         nothing = layer.new_zeros(1, 3, *window.size(per_cell))
-        return Carried(nothing, nothing[:, :1], seen)
+        return Carried(nothing, nothing[:, :1], nothing[:, :1], seen)
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
 
@@ -115,7 +108,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
         return window.of(picture, per_cell)
 
     read = partial(cut.window.sample, layer, mode="bicubic")
-    small = cut.window.to_map(layer)
+    small = cut.window.to_map(layer[:, :4])
     rough, tone = _rough(small, warp, shares, objective.hair)
     wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
     shown = torch.zeros_like(layer[..., :1, :1])
@@ -132,15 +125,17 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     grown = stitch(read, patches, unseen.positions(per_cell, layer.device), 5)
     frizz = _frizz(reference, small[:, 3:], usable)
-    least, fringe, most = _opacity_bounds(objective, wanted, seen, frizz)
-    grown *= unseen.of(torch.cat([window.to_map(even, 1), fringe], 1) * (1 - seen), per_cell)
+    tucked, least, fringe, most = _opacity_bounds(objective, wanted, seen, frizz)
+    grown *= unseen.of(torch.cat([window.to_map(even, 1), fringe, 0 * fringe + 1, frizz + 0 * fringe], 1) * (1 - seen), per_cell)
     unseen.inside(window, shown).add_(grown)
 
-    colour, alpha = shown[:, :3], shown[:, 3:].maximum(part(least)).mul_(part(most)).clamp_(0, 1)
-    # The outline of grown hair would look cut with scissors.
-    outside = (1 - wanted) * among(objective.beneath, Label.BACKGROUND, Label.CLOTHES)
-    depth = unseen.of(ramp(blur(outside, 4), 0.6, 0.02).maximum(seen).maximum(0.7 * frizz), per_cell)
-    unseen.inside(window, alpha).mul_(_frayed(unseen.inside(window, shown), depth, per_cell))
+    colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
+    skin = blur(among(objective.beneath, *FACE), 1.4)
+    nature = Nature.of(small[:, :3], hair)
+    colour, alpha = groom(colour, alpha, measured, window.of(least), window.of(seen), window.of(skin), nature)
+    alpha = alpha.maximum(part(tucked)).mul_(part(most))
+    close = ramp(blur(window.to_map(alpha), 4), 0.02, 0.3)
+    shade = shade * part(skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1) * close)
     # A turn changes how much shows of the light and the dark side. The hair's colour as a whole stays.
     before, after = mean_within(small[:, :3], small[:, 3:].square()), mean_within(colour, alpha.square())
-    return Carried((colour * ((before + 0.02) / (after + 0.02)).clamp(0.7, 1.4) ** 0.8).clamp_(0, 1), alpha, seen)
+    return Carried((colour * ((before + 0.02) / (after + 0.02)).clamp(0.7, 1.4) ** 0.8).clamp_(0, 1), alpha, shade, seen)

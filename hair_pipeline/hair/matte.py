@@ -22,6 +22,8 @@ class Matte(NamedTuple):
 
     colour: Tensor  # [1, 3, H, W] the hair's own colour, continued smoothly where there is none
     alpha: Tensor  # [1, 1, H, W]
+    shade: Tensor  # [1, 1, H, W] the light that fine hairs and shadow take from the skin along the hairline
+    measured: Tensor  # [1, 1, H, W] 1 where `alpha` was read from the pixels, 0 where it is the parser's outline
     window: Window
 
 
@@ -124,7 +126,18 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)
     gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)
-    return Matte((front + (image - backing - alpha * line) * gain).clamp(0, 1), alpha, window)
+    colour = (front + (image - backing - alpha * line) * gain).clamp(0, 1)
+
+    # Hair thins out toward its hairline, and the parser cannot tell where. So the hair fades early, and what
+    # that leaves out goes along as shade, which suits skin of any tone.
+    bare = among(labels, Label.SKIN) * (1 - grow(details, 3))
+    lit = spread(small.mean(1, keepdim=True), shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
+    band = ramp(blur(hair, 6), 0.02, 0.25) * skin * (1 - blur(grow(details + among(labels, Label.EAR), 3), 1.4))
+    thinned = 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.97, 0.35)
+    lit, band, thinned = (resize(guide, size_of(image)) for guide in (lit, band, thinned))
+    alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))
+    through = (image - alpha * colour).mean(1, keepdim=True).add(0.01) / ((1 - alpha) * lit + 0.01)
+    return Matte(colour, alpha, (1 - through).clamp(0, 0.85) * band, trust, window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import blur, bounds, grow, mean_within, resize, shrink, size_of
+from .strands import grain
 
 STRIDE = 16  # canvas pixels between patches, which are twice as wide
 _TAPS = 12  # samples across a patch when comparing
@@ -43,13 +44,6 @@ def _candidates(hair: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return places, torch.tensor(turns, device=hair.device), numbers[None, None].float()
 
 
-def _grain(grey: Tensor, weight: Tensor) -> Tensor:
-    """[1, 2, H, W]: the cosine and sine of twice the angle across the strands, times how well they agree on it."""
-    y, x = torch.gradient(grey - blur(grey, 2), dim=(2, 3))
-    tensor = blur(torch.cat([x * x - y * y, 2 * x * y, x * x + y * y], 1) * weight, 6)
-    return tensor[:, :2] / (tensor[:, 2:] + 1e-7)
-
-
 def _grain_cost(theirs: Tensor, ours: Tensor, known: Tensor, nodes: Tensor, places: Tensor, turns: Tensor) -> Tensor:
     """[nodes, T x P]: how far each candidate's strands run across the way that they should run."""
 
@@ -57,12 +51,12 @@ def _grain_cost(theirs: Tensor, ours: Tensor, known: Tensor, nodes: Tensor, plac
         return canvas.sample(picture, points.T[None, :, :, None])[0, :, :, 0].T
 
     grains = [
-        _grain(side[:, :3].mean(1, keepdim=True), shrink(side[:, 3:4], 2) * w)
+        grain(side[:, :3].mean(1, keepdim=True), shrink(side[:, 3:4], 2) * w)
         for side, w in ((theirs, 1), (ours, known))
     ]
     tidy = mean_within(grains[0].square().sum(1, keepdim=True).sqrt(), theirs[:, 3:4]).flatten()
     # Where it is not known, hair runs along its outline.
-    outline = _grain(blur(ours[:, 3:4], 10) * 100, ours[:, 3:4])
+    outline = grain(blur(ours[:, 3:4], 10) * 100, ours[:, 3:4])
     wanted = blur(grains[1] * known * ours[:, 3:4] + 0.15 * outline * ours[:, 3:4], 14)
     wanted = F.normalize(read(wanted, nodes), dim=1) * tidy
     cos, sin = read(grains[0], places).T

@@ -1,4 +1,4 @@
-"""Bends a flow until it lays the reference's outline and hairline on the wanted shape."""
+"""Bends a flow until it lays the outlines of one canvas on those of another."""
 
 import torch
 from torch import Tensor
@@ -20,12 +20,18 @@ def bent(flows: Tensor, knots: Tensor) -> Tensor:
     return flows + down @ knots @ across
 
 
+def full_flow(flows: Tensor) -> Tensor:
+    """[N, 2, h, w] flows as maps."""
+    shift = flows - canvas.positions(size_of(flows), flows.device)
+    return canvas.positions(canvas.SIZE, flows.device) + resize(shift, canvas.SIZE)
+
+
 def flow_problem(flows: Tensor, knots: Tensor, reference: Tensor, wanted: Tensor) -> Problem:
-    """Moves `knots`. `reference` and `wanted` are hair masks of the two canvases, at the size of the flows."""
+    """Moves `knots`. `reference` and `wanted` are [1, C, h, w] masks of like parts of the two canvases."""
     step = canvas.WIDTH / flows.shape[-1]
-    theirs, ours = (step * blur(signed_distance(torch.cat([reference, wanted], 1)), 0.8)).split(1, 1)
+    theirs, ours = (step * blur(signed_distance(torch.cat([reference, wanted], 1)), 0.8)).chunk(2, 1)
     band = (ours / 6).square().neg().exp()
-    band = band / band.sum().clamp_min(1)
+    band = band / band.sum((2, 3), keepdim=True).clamp_min(1)
     theirs, spacing = theirs.expand(len(flows), -1, -1, -1), canvas.WIDTH / KNOTS[1]
 
     def terms() -> dict[str, Tensor]:

@@ -27,9 +27,9 @@ def underpaint(image: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
 class Painter(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.net = UNet(3 + 1 + len(Label) + 4, 3, (32, 64, 96, 128, 192))
+        self.net = UNet(3 + 1 + len(Label), 3, (32, 64, 96, 128, 192))
 
-    def forward(self, base: Tensor, hole: Tensor, labels: Tensor, guide: Tensor, guided: Tensor) -> Tensor:
-        """Finish `base`, an underpainting. `guide` is a rough RGB picture of the answer, valid where `guided` is 1."""
-        inputs = [4 * base - 2, hole, one_hot(labels), 4 * (guide - base) * guided, guided]
+    def forward(self, base: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
+        """Finish `base`, a [B, 3, H, W] underpainting in 0..1. `hole` and `labels` are as for `underpaint`."""
+        inputs = [4 * base - 2, hole, one_hot(labels)]
         return base + hole * self.net(torch.cat(inputs, 1)) / 2

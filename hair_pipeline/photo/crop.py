@@ -20,7 +20,7 @@ from ..networks.faces import extent
 from ..values import Head, Photo
 from ..window import Window
 from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
-from .parsing import see_beneath, with_chest
+from .parsing import beyond_jaw, see_beneath, with_chest
 
 if TYPE_CHECKING:
     from ..models import Models
@@ -94,7 +94,8 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     territory = _territory(labels, landmarks, others) * (hands < 0.5)
     labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
     labels = with_chest(labels, image)
-    beneath = see_beneath(models.layout, labels, inside, head_pose(landmarks)[None].to(models.device))
+    pose = head_pose(landmarks)[None].to(models.device)
+    beneath = see_beneath(models.layout, labels, inside, pose, beyond_jaw(landmarks, models.device))
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
     hair = chances[:, Label.HAIR, None] * territory * inside

@@ -65,6 +65,11 @@ def head_pose(landmarks: Tensor) -> Tensor:
     return torch.cat([axes, ((left[2:5] + right[2:5]) / 2).mean(0)[:, None]], 1)
 
 
+def ear_top(landmarks: Tensor) -> float:
+    """The canvas height at which the higher ear begins."""
+    return float(landmarks[[127, 356], 1].min())
+
+
 def yaw(landmarks: Tensor) -> float:
     """Degrees by which the face is turned toward the picture's right."""
     x = head_pose(landmarks)[:, 0]

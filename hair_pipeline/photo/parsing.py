@@ -1,11 +1,14 @@
 """From the parser's labels to those that the stages use. Maps are [B, 1, H, W], of the canvas."""
 
+import torch
+from scipy.spatial import ConvexHull
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, grow, mean_within, resize, size_of
+from ..imaging.filters import Size, blur, grow, mean_within, ramp, resize, size_of
 from ..labels import Label, among
 from ..networks.layout import Layout
+from .frame import ear_top
 
 _CHIN = canvas.TOP + 7 * canvas.CROP // 8
 _SKIN_LIKE = 0.22  # distance between log colours, less their brightness
@@ -25,11 +28,33 @@ def with_chest(labels: Tensor, image: Tensor) -> Tensor:
     return labels.masked_fill(gap * blur(alike * gap, 3) > 0.5 * blur(gap, 3), Label.NECK)
 
 
-def see_beneath(layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor) -> Tensor:
-    """The labels as if there were no hair, no hat and no frame. `poses` is [B, 3, 4]."""
+def beyond_jaw(landmarks: Tensor, device: torch.device) -> Tensor:
+    """The map of where, below the ears, the face of these [468, 3] landmarks has ended."""
+    sides = ConvexHull(landmarks[:, :2].numpy()).equations
+    sides = torch.from_numpy(sides).float().to(device)[:, :, None, None]
+    where = canvas.positions(canvas.CELLS, device)
+    outside = ((sides[:, :2] * where).sum(1) + sides[:, 2]).amax(0)[None, None]
+    return ramp(resize(outside, canvas.SIZE), 1, 6) * (canvas.positions(canvas.SIZE, device)[:, 1:] > ear_top(landmarks) + 25)
+
+
+def _beyond_neck(poses: Tensor, size: Size) -> Tensor:
+    """[B, 1, h, w]: 1 to the sides of where a neck of usual width stands under heads of these poses."""
+    x, y = canvas.positions(size, poses.device).split(1, 1)
+    middle = (poses[:, 0, 3] + 0.45 * poses[:, 0, 2])[:, None, None, None]
+    return ramp((x - middle).abs() - 0.35 * (y - _CHIN - 10).clamp_min(0), 46, 62)
+
+
+def see_beneath(layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor, faceless: Tensor | None = None) -> Tensor:
+    """The labels as if there were no hair, no hat and no frame. `poses` is [B, 3, 4], `faceless` a `beyond_jaw`."""
     hidden = grow(among(labels, Label.HAIR, Label.HAT), 3).maximum(grow(1 - inside, 1))
     logits = layout(labels, hidden, poses)
     logits[:, [Label.HAIR, Label.HAT, Label.EARRING]] = -1e4
+    # Where it is in doubt, the layout widens the jaw, and spreads the neck over the shoulders.
+    dressed = ramp(among(labels, Label.CLOTHES).sum((2, 3), keepdim=True), 200, 1500)
+    above = canvas.positions(size_of(logits), labels.device)[:, 1:] < _CHIN + 10
+    logits[:, Label.NECK, None] -= 4 * _beyond_neck(poses, size_of(logits)) * dressed.maximum(above.float())
+    if faceless is not None:
+        logits[:, Label.SKIN, None] -= 4 * resize(faceless, size_of(logits))
     # Nothing teaches the layout where an ear ends under hair, so it draws them too large.
     ears = resize(among(labels, Label.EAR), size_of(logits))
     guessed = (logits.argmax(1, keepdim=True) == Label.EAR).float()

@@ -9,7 +9,7 @@ from torch import Tensor
 from .. import canvas
 from ..hair.matte import firm_hair
 from ..hair.placing import Placed, always_in_front, fit_to_head, place
-from ..hair.registration import KNOTS, bent, flow_problem
+from ..hair.registration import KNOTS, bent, flow_problem, full_flow
 from ..imaging.filters import blur, grow, ramp, resize, size_of
 from ..imaging.regions import slic
 from ..labels import Label, among
@@ -33,8 +33,9 @@ _GENERATOR_SHARE = 0.25  # of the shape of turned hair, inside the crop
 
 
 def shifted(latent: Latent, shift: Tensor) -> Tensor:
-    """The latent's codes with a whitened [1, COARSE_ROWS, 512] shift of the first rows."""
-    return latent.head.models.fitted.space.shifted(latent.w, F.pad(shift, (0, 0, 0, latent.w.shape[1] - COARSE_ROWS)))
+    """The latent's codes with a whitened shift of the first rows: [1, COARSE_ROWS, 512], or [1, 1, 512] for all."""
+    shift = F.pad(shift.expand(-1, COARSE_ROWS, -1), (0, 0, 0, latent.w.shape[1] - COARSE_ROWS))
+    return latent.head.models.fitted.space.shifted(latent.w, shift)
 
 
 def _hair_logit(view: View) -> Tensor:
@@ -92,9 +93,7 @@ def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progres
     problem = flow_problem(placed.flows, knots, resize(firm, size), resize(hair, size) * shown)
     # Between like views the hair already lies right, and bending it far would only change the cut.
     optimize(problem, steps, (_BEND[0] + (_BEND[1] - _BEND[0]) * placed.turned) / max(steps, 1), progress)
-    where = canvas.positions(size, knots.device)
-    flows = canvas.positions(canvas.SIZE, knots.device) + resize(bent(placed.flows, knots) - where, canvas.SIZE)
-    return Warp(source, flows, hair, clear, front)
+    return Warp(source, full_flow(bent(placed.flows, knots)), hair, clear, front)
 
 
 def unaligned(reference: Head, source: Head) -> Warp:

@@ -72,7 +72,7 @@ def _dye(colour: Colour, onto: Head, strength: float) -> Dye:
         return Dye.plain(convert(rgb, None, onto.photo.profile))
     if not firm_hair(colour).any():
         raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
-    hair, alpha, _ = cut_out(colour, canvas.CELL, onto.photo.profile)
+    hair, alpha, *_ = cut_out(colour, canvas.CELL, onto.photo.profile)
     return Dye.of(relight(hair, colour, onto, strength), alpha.square())
 
 
@@ -86,21 +86,20 @@ def _shade(hair: Carried, window: Window, view: View) -> Tensor:
     return ((ratio - mean_within(ratio, weight)).clamp(-0.4, 0.4) * 0.3 * blur(weight * (1 - hair.seen), 6)).exp()
 
 
-def lay_hair(
-    plate: Plate, objective: Objective, window: Window, colour: Tensor, alpha: Tensor, shadow: float
-) -> Overlay:
-    """The plate, then the hair's shadow, then hair whose RGB `colour` and `alpha` are pictures of the window."""
+def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, shadow: float) -> Overlay:
+    """The plate, then the hair's shadow, then the hair."""
+    colour, alpha = hair.colour, hair.alpha
     per_cell = window.per_cell(alpha)
     cover = window.of(plate.cover, per_cell)
-    shade = (shadow * contact_shadow(window.to_map(alpha), objective.beneath) * (1 - objective.head.hands)).clamp(0, 1)
-    light = (1 - alpha) * window.of(1 - shade, per_cell)
+    cast = contact_shadow(window.to_map(alpha), objective.beneath) * (1 - objective.head.hands)
+    light = (1 - alpha) * (1 - shadow * window.of(cast, per_cell).maximum(hair.shade)).clamp_(0, 1)
     add = (window.of(plate.image, per_cell, sharp=True) * (cover * light)).addcmul_(colour, alpha)
     return Overlay(((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window)
 
 
 def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
     """The source's hair stays where it is, with every pixel of its detail. Only its colour changes."""
-    colour, alpha, window = cut_out(head, per_cell, head.photo.profile)
+    colour, alpha, *_, window = cut_out(head, per_cell, head.photo.profile)
     old = Dye.of(colour, alpha.square())
     gain = torch.ones_like(old.slope) if dye is None else (dye.contrast / old.contrast.clamp_min(0.02)).clamp(0.2, 2)
     keep = 1 + alpha * (gain - 1)
@@ -137,7 +136,8 @@ def blend(
         strands = relight(strands, aligned.head, head, settings.relight)
     else:
         strands = recolour(strands, alpha.square(), dye)
-    overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, window, strands, alpha, settings.shadow)
+    hair = hair._replace(colour=strands, alpha=alpha)
+    overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, window, hair, settings.shadow)
     notes = tuple(f"Reference: {note}" for note in aligned.head.notes)
     if among(aligned.head.labels, Label.HAT).sum() > 0.3 * aligned.head.hair.sum() + 300:
         notes += ("The reference wears a hat, and the hair under it cannot be copied.",)

@@ -4,14 +4,17 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..hair.bare import bare_skin
 from ..hair.weave import weave
 from ..imaging.filters import blur, blur_within, bounds, fill, grow, ramp, resize, shrink
 from ..labels import FLESH, Label, among
-from ..losses import label_loss, pixel_loss
+from ..losses import label_loss, pixel_loss, pose_loss
 from ..networks.generator import COARSE_ROWS
 from ..networks.layers import reduced_precision
 from ..networks.painter import underpaint
+from ..networks.sketch import POINTS
 from ..optimize import Problem, optimize
+from ..photo.frame import ear_top
 from ..presets import InpaintSettings
 from ..values import Latent, Objective, Plate, Progress, silent
 from .align import shifted
@@ -24,36 +27,35 @@ WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent
 
 
 def label_problem(source: Latent, objective: Objective, shift: Tensor, settings: InpaintSettings) -> Problem:
-    """Moves `shift`, a whitened [1, COARSE_ROWS, 512] change to the source's codes."""
+    """Moves `shift`, a whitened [1, 1, 512] change to the source's first rows.
+
+    The generator draws the head bare: asked for the new hair as well, it would lay that hair's edge on the skin.
+    """
     head = source.head
     viewer = Viewer(head.models, settings.full_size)
-    photo, labels = canvas.crop_of(viewer.photo(head)), soft_labels(objective.labels)
-    attention = canvas.crop_of(head.inside * (0.3 + objective.uncovered * among(objective.labels, *FLESH) * 3))
-    kept = canvas.crop_of(head.inside * (1 - objective.removed.maximum(objective.hair)) * among(head.labels, *FLESH))
+    photo, labels = canvas.crop_of(viewer.photo(head)), soft_labels(objective.beneath)
+    flesh, height = among(objective.beneath, *FLESH), canvas.positions(canvas.SIZE, shift.device)[:, 1:]
+    outline = (1 - flesh) * grow(flesh, 14) * (height > ear_top(head.landmarks))
+    attention = canvas.crop_of(0.3 * (flesh + outline) + 3 * flesh * grow(objective.uncovered * flesh, 3))
+    kept = canvas.crop_of(head.inside * (1 - objective.removed) * among(head.labels, *FLESH))
+    landmarks = head.landmarks[None, POINTS, :2].to(shift.device)
 
     def terms() -> dict[str, Tensor]:
         view = viewer(shifted(source, shift))
+        same = 5 * pixel_loss(view.image, photo, kept) + pose_loss(view.sketch.points(), landmarks)
         return {
             "label": settings.label_weight * label_loss(view.logits, labels, attention),
-            "keep": settings.keep_weight * pixel_loss(view.image, photo, kept),
+            "keep": settings.keep_weight * same,
         }
 
-    return Problem("Inpainting the source", [shift], terms, lambda: viewer(shifted(source, shift)).sketch.image)
+    def preview() -> Tensor:
+        return viewer(shifted(source, shift)).sketch.image
 
-
-def _guide(view: View, objective: Objective) -> tuple[Tensor, Tensor]:
-    """The generator's skin in the photo's own tone, and the mask of where it shows the part that is wanted."""
-    head, size = objective.head, (canvas.CROP, canvas.CROP)
-    image = canvas.around(resize(view.viewer.models.generator.render(view.f, view.w).clamp(0, 1), size))
-    drawn = canvas.around(resize(view.sketch.logits, size)).max(1, keepdim=True).indices
-    agrees = shrink((drawn == objective.beneath) * among(drawn, Label.SKIN, Label.EAR, Label.NECK), 2)
-    shown = agrees * (objective.removed == 0) * head.inside
-    tone = fill((blur_within(head.image, shown, 5) + 0.03) / (blur_within(image, shown, 5) + 0.03), shown)
-    return (image + 0.03) * tone - 0.03, agrees * shown.amax()
+    return Problem("Inpainting the source", [shift], terms, preview, jointly=True)
 
 
 def paint_plate(objective: Objective, view: View | None = None) -> Plate:
-    """Paint the old hair out, guided by a view of the inpainted latent if there is one."""
+    """Paint the old hair out, with the skin of a view of the inpainted latent if there is one."""
     head = objective.head
     hole = (objective.removed > 0.02).float()
     window = bounds(hole, margin=48, multiple=16)
@@ -61,8 +63,7 @@ def paint_plate(objective: Objective, view: View | None = None) -> Plate:
         return Plate(head.image, hole)
     hole = hole.maximum(grow(1 - head.inside, 1))
     base = underpaint(head.image, hole, objective.beneath)
-    guide, guided = (base, torch.zeros_like(hole)) if view is None else _guide(view, objective)
-    inputs = [part[..., window[0], window[1]] for part in (base, hole, objective.beneath, guide, guided * hole)]
+    inputs = [part[..., window[0], window[1]] for part in (base, hole, objective.beneath)]
     image = base.clone()
     with reduced_precision(base.device):
         image[..., window[0], window[1]] = head.models.painter(*inputs).clamp(0, 1)
@@ -72,6 +73,8 @@ def paint_plate(objective: Objective, view: View | None = None) -> Plate:
     high = ramp(canvas.positions(canvas.SIZE, hole.device)[:, 1:], _BROWS, _BROWS - 20)
     even = base + blur_within(image - base, skin, 12) * ramp(blur(hole, 3), 0.5, 1)
     image = image.lerp(blur_within(image.lerp(even, high), skin, 1.6), blur(skin, 0.8) * skin * hole)
+    if view is not None:
+        image = bare_skin(image, objective, canvas.around(view.render), canvas.around(view.parsed.argmax(1, True)))
     body = among(objective.beneath, Label.BACKGROUND)
     image = image.lerp(blur(image, 0.9), grow(body, 1) * grow(1 - body, 1) * hole)  # labels have jagged edges
     return Plate(weave(image, objective), objective.removed)
@@ -80,7 +83,7 @@ def paint_plate(objective: Objective, view: View | None = None) -> Plate:
 @torch.no_grad()
 def inpaint(source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress = silent) -> Latent:
     expect_head(source.head, objective.head, WRONG_OBJECTIVE)
-    shift = source.w.new_zeros(1, COARSE_ROWS, 512)
+    shift = source.w.new_zeros(1, 1, 512)
     if settings.steps:
         optimize(label_problem(source, objective, shift, settings), settings.steps, settings.rate, progress)
     view = Viewer(source.head.models)(shifted(source, shift))

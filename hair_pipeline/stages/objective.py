@@ -12,6 +12,7 @@ from ..hair.matte import matte
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, grow, ramp, shrink, size_of
 from ..labels import Brush, Label, among
+from ..photo.frame import ear_top
 from ..values import Head, Latent, Objective, Warp
 from .align import unaligned
 from .wiring import expect_head, same_head, same_models
@@ -82,7 +83,7 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     warp = warp_of(aligned, head)
     hair, front, beneath, removed = warp.hair, warp.front, head.beneath, _removed(head, shape.keep_hat)
     # The guess at a bald head may be larger than the head under the new hair.
-    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < float(head.landmarks[[127, 356], 1].min()) - 25
+    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 25
     outer = (
         grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
     )

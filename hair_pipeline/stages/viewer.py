@@ -87,11 +87,21 @@ class View:
         return self.viewer.features(self.image)
 
     @cached_property
+    def render(self) -> Tensor:
+        """[1, 3, 8h, 8w] in 0..1: the generator's real picture, at the canvas's resolution."""
+        image = self.image if self.viewer.full_size else self.viewer.models.generator.render(self.f, self.w)
+        return resize(image, _scaled(size_of(self.f), canvas.CELL)).clamp(0, 1)
+
+    @cached_property
+    def parsed(self) -> Tensor:
+        """[1, len(Label), 8h, 8w]: the parser's logits for `render`."""
+        models, (height, width) = self.viewer.models, size_of(self.render)
+        image = F.pad(self.render, (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
+        return models.parser(models.backbone(image), image)[..., :height, :width]
+
+    @cached_property
     def logits(self) -> Tensor:
         """[1, len(Label), 2h, 2w]."""
         if not self.viewer.full_size:
             return self.sketch.logits
-        models, (height, width) = self.viewer.models, _scaled(size_of(self.f), canvas.CELL)
-        image = F.pad(resize(self.image, (height, width)), (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
-        logits = models.parser(models.backbone(image), image)[..., :height, :width]
-        return resize(logits, _scaled(size_of(self.f), LABELS_PER_CELL))
+        return resize(self.parsed, _scaled(size_of(self.f), LABELS_PER_CELL))

@@ -45,7 +45,7 @@ class _Critic(nn.Module):
 
 @torch.no_grad()
 def _examples(heads: Corpus, donors: Corpus, layout: Layout) -> list[Tensor]:
-    """The truth, where it is known, and the painter's five inputs."""
+    """The truth, where it is known, and the painter's three inputs."""
     image, count = heads.images / 255, len(heads)
     unknown = grow(among(heads.labels, Label.HAIR, Label.HAT).maximum(1 - heads.inside.float()), 4)
     with reduced_precision(image.device):
@@ -69,13 +69,7 @@ def _examples(heads: Corpus, donors: Corpus, layout: Layout) -> list[Tensor]:
     shading = (shading / blur_within(shading, clothes, 30).clamp_min(0.1)).clamp(0.3, 1.3)
     image = image.lerp(pattern(image) * shading, clothes * chance(image, 0.15).maximum(tall * chance(image, 0.75)))
     image = relight(image.lerp(pattern(image), background * chance(image, 0.2)), 0.7)
-
-    flesh = among(labels, *FLESH) * known
-    wobble = canvas.positions(_WINDOW, image.device) + uniform(image, 0, 1) * 3 * clouds(image, 2, 8)
-    guide = blur_within(image, flesh, 1.2).lerp(blur_within(image, flesh, 3), uniform(image, 0, 1.5).clamp_max(1))
-    guide = canvas.sample(guide, wobble) * (1 + 0.03 * clouds(image, 3, 3) + 0.06 * clouds(image, 1, 6))
-    guided = flesh * hole * chance(image, 0.45) * (clouds(image, 1, 8) > uniform(image, -2, 0))
-    return [image, known, underpaint(image, hole, labels), hole, labels, guide, guided]
+    return [image, known, underpaint(image, hole, labels), hole, labels]
 
 
 def _mean(values: Tensor, weight: Tensor) -> Tensor:
@@ -105,10 +99,10 @@ def train_painter(
             heads = Corpus.join([corpus.draw(count * _REUSES) for corpus, count in sources.items()])
             pool = _examples(heads, donors, layout)
             batches = [tuple(part[i::_REUSES] for part in pool) for i in range(_REUSES)]
-        truth, known, base, hole, labels, guide, guided = batches.pop()
+        truth, known, base, hole, labels = batches.pop()
         judged = hole * known
         with reduced_precision(device):
-            painted = painter(base, hole, labels, guide, guided)
+            painted = painter(base, hole, labels)
         # Nobody knows what lies under a person's own hair, so there both pictures show the underpainting.
         real, fake = base.lerp(truth, known), base.lerp(painted, known)
         with torch.no_grad():

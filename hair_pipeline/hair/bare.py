@@ -1,0 +1,59 @@
+"""Takes the forehead, brows, ears and neck that the old hair hid from the generator's picture of the bare head."""
+
+import torch
+from torch import Tensor
+
+from .. import canvas
+from ..imaging.filters import blur, blur_within, fill, grow, mean_within, ramp, resize, shrink, spread
+from ..labels import FACE, FLESH, Label, among
+from ..optimize import optimize
+from ..values import Objective
+from .registration import KNOTS, bent, flow_problem, full_flow
+
+_PARTS = (FACE, (Label.EAR, Label.EARRING), (Label.BROW,), (Label.FEATURE,), (*FLESH, Label.EARRING))
+_SKIN = (Label.SKIN, Label.EAR, Label.NECK)
+_SIZE = (canvas.HEIGHT // 4, canvas.WIDTH // 4)
+_STEPS = 30
+_TOE = 0.03
+
+
+def _registered(image: Tensor, drawn: Tensor, beneath: Tensor) -> tuple[Tensor, Tensor]:
+    """The maps of a render and of its labels, bent to lie on the labels `beneath`."""
+    crop = canvas.crop_mask(image.device)
+    theirs, ours = (resize(torch.cat([among(x, *part) * crop for part in _PARTS], 1), _SIZE) for x in (drawn, beneath))
+    where = canvas.positions(_SIZE, image.device)
+    knots = where.new_zeros(1, 2, *KNOTS)
+    optimize(flow_problem(where, knots, theirs, ours), _STEPS, 0.6)
+    flow = full_flow(bent(where, knots))
+    return canvas.sample(image, flow, "bicubic").clamp(0, 1), canvas.sample(drawn.float(), flow, "nearest").byte()
+
+
+def _toned(image: Tensor, photo: Tensor, shown: Tensor) -> Tensor:
+    """An RGB map in the tone that the photo has where both show skin. Shadows and beards count only close by."""
+    ratio = ((blur_within(photo, shown, 2) + _TOE) / (blur_within(image, shown, 2) + _TOE)).log()
+    typical = shown * (-12 * (ratio - mean_within(ratio, shown)).square().mean(1, keepdim=True)).exp()
+    broad = spread(ratio, typical, 14)
+    near = spread(ratio - broad, shown, 3) * ramp(blur(shown, 9), 0, 0.4)
+    return ((image + _TOE) * (broad + near).exp() - _TOE).clamp(0, 1)
+
+
+def bare_skin(painted: Tensor, objective: Objective, image: Tensor, drawn: Tensor) -> Tensor:
+    """The RGB map `painted`, with the skin of the map `image`, whose labels are `drawn`, where old hair was."""
+    head, beneath = objective.head, objective.beneath
+    image, drawn = _registered(image, drawn, beneath)
+    hole = (objective.removed > 0.02).float()
+    flesh = among(beneath, *FLESH)
+    brow = grow(among(beneath, Label.BROW), 4)
+    usable = among(drawn, *_SKIN).maximum(among(drawn, Label.BROW) * brow)
+    usable = shrink(usable, 1) * (1 - grow(among(drawn, Label.HAIR, Label.HAT, Label.EARRING, Label.GLASSES), 4))
+    usable = usable
+    shown = usable * shrink(among(head.labels, *_SKIN) * (1 - brow), 1) * (1 - hole) * head.inside * (1 - head.hands)
+    if shown.sum() < 500:
+        return painted
+    image = _toned(image, head.image, shown)
+    weight = ramp(blur(usable, 1), 0.5, 1) * flesh * ramp(blur(canvas.crop_mask(image.device), 7), 0.55, 0.99)
+    # Where the render shows no skin, the painter's goes on in the render's tone.
+    known = (weight * hole).maximum(shrink(flesh, 1) * (1 - hole))
+    change = (image - painted) * hole
+    onward = fill(blur_within(change, known, 3), known) * ramp(blur(known, 16), 0.02, 0.3)
+    return (painted + onward.lerp(change, weight) * hole * ramp(blur(flesh, 0.8), 0.2, 0.9)).clamp(0, 1)
