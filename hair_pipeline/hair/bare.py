@@ -1,13 +1,16 @@
 """Takes the forehead, brows, ears and neck that the old hair hid from the generator's picture of the bare head."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import blur, blur_within, fill, grow, mean_within, ramp, resize, shrink, spread
 from ..labels import FACE, FLESH, Label, among
 from ..optimize import optimize
+from ..photo.crop import picture_in
 from ..values import Objective
+from ..window import Window
 from .registration import KNOTS, bent, flow_problem, full_flow
 
 _PARTS = (FACE, (Label.EAR, Label.EARRING), (Label.BROW,), (Label.FEATURE,), (*FLESH, Label.EARRING))
@@ -35,6 +38,24 @@ def _toned(image: Tensor, photo: Tensor, shown: Tensor) -> Tensor:
     broad = spread(ratio, typical, 14)
     near = spread(ratio - broad, shown, 3) * ramp(blur(shown, 9), 0, 0.4)
     return ((image + _TOE) * (broad + near).exp() - _TOE).clamp(0, 1)
+
+
+def pores(objective: Objective, window: Window, per_cell: int) -> Tensor:
+    """[1, 1, H, W] gains that give painted skin the finest texture of the person's own, from its calmest patch."""
+    head, side = objective.head, 3
+    own = among(head.labels, Label.SKIN) * (objective.removed == 0) * head.inside * (1 - head.hands)
+    grey = (head.image.mean(1, keepdim=True) + _TOE).log()
+    busy = resize((grey - blur(grey, 2)).abs() + 1 - own, canvas.CELLS)
+    busy = F.avg_pool2d(busy, side, 1)[0, 0]
+    top, left = divmod(int(busy.argmin()), busy.shape[1])
+    patch = picture_in(head, Window(top, left, top + side, left + side), per_cell).mean(1, keepdim=True)
+    patch = (patch + _TOE).log()
+    patch = (patch - blur(patch, per_cell / 7)).clamp(-0.1, 0.1) * (busy.min() < 0.15)
+    for dim in (2, 3):
+        patch = torch.cat([patch, patch.flip(dim)], dim)
+    height, width = window.size(per_cell)
+    tiled = patch.repeat(1, 1, height // patch.shape[2] + 1, width // patch.shape[3] + 1)[..., :height, :width]
+    return 1 + tiled * window.of(blur(among(objective.beneath, *_SKIN), 1), per_cell)
 
 
 def bare_skin(painted: Tensor, objective: Objective, image: Tensor, drawn: Tensor) -> Tensor:

@@ -8,7 +8,9 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
+from ..imaging import affine
 from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, spread
+from ..imaging.regions import joined
 from ..labels import FACE, FLESH, Label, among
 from ..values import Head, Objective, Warp
 from ..window import Window
@@ -54,12 +56,17 @@ def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
     return among(labels, *FLESH) * (1 - hair)
 
 
+def _tone(colour: Tensor, weight: Tensor) -> Tensor:
+    """The broad colour of an RGB map, continued everywhere. It is a mean of logarithms, so that no glint spreads."""
+    return spread((colour + 0.03).log(), weight, 7).exp() - 0.03
+
+
 def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
     """RGB maps of the hair as the flows alone would lay it, stretched or not, and of its broad tone."""
     colour, alpha = canvas.sample(small.expand(len(shares), -1, -1, -1), warp.flows).split([3, 1], 1)
     weight = ramp(alpha, 0.6, 0.95) * (shares + 0.02)
     rough = (colour * (weight + 1e-4)).sum(0, keepdim=True) / (weight + 1e-4).sum(0, keepdim=True)
-    return rough, spread(rough, weight.sum(0, keepdim=True) * wanted, 7)
+    return rough, _tone(rough, weight.sum(0, keepdim=True) * wanted)
 
 
 def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
@@ -120,8 +127,8 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     patches = choose_patches(theirs, ours, seen, warp.flows, _ROUNDS)
     # Patches bring the detail. Their broad tones differ, so those are evened out.
     at = window.positions(canvas.CELL, layer.device)
-    broad = stitch(partial(canvas.sample, spread(small[:, :3], small[:, 3:] * hair, 7)), patches, at, 5)
-    even = (blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), 0.5) + 0.03) / (broad + 0.03)
+    broad = stitch(partial(canvas.sample, _tone(small[:, :3], small[:, 3:] * hair)), patches, at, 5)
+    even = (blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(ramp(blur(seen * wanted, 10), -0.3, 0.3))) + 0.03) / (broad + 0.03)
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     grown = stitch(read, patches, unseen.positions(per_cell, layer.device), 5)
     frizz = _frizz(reference, small[:, 3:], usable)
@@ -131,11 +138,16 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
     skin = blur(among(objective.beneath, *FACE), 1.4)
-    nature = Nature.of(small[:, :3], hair)
+    nature = Nature.of(small[:, :3], hair, per_cell / canvas.CELL / affine.zoom(reference.to_photo))
     colour, alpha = groom(colour, alpha, measured, window.of(least), window.of(seen), window.of(skin), nature)
     alpha = alpha.maximum(part(tucked)).mul_(part(most))
+    # Patches and cluttered backdrops leave flecks in the air.
+    flecks = (window.to_map(alpha) > 0.12).float()
+    flecks = flecks - joined(flecks, (objective.hair > 0.5).float())
+    alpha *= 1 - part(grow(flecks, 2) * (1 - seen * window.to_map(measured))) * (1 - part(grow(objective.hair, 1)))
     close = ramp(blur(window.to_map(alpha), 4), 0.02, 0.3)
     shade = shade * part(skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1) * close)
     # A turn changes how much shows of the light and the dark side. The hair's colour as a whole stays.
-    before, after = mean_within(small[:, :3], small[:, 3:].square()), mean_within(colour, alpha.square())
-    return Carried((colour * ((before + 0.02) / (after + 0.02)).clamp(0.7, 1.4) ** 0.8).clamp_(0, 1), alpha, shade, seen)
+    layers = (small, window.to_map(torch.cat([colour, alpha], 1)))
+    before, after = (mean_within((one[:, :3] + 0.08).log(), one[:, 3:].square()) for one in layers)
+    return Carried((colour * (before - after).clamp(-0.35, 0.35).exp()).clamp_(0, 1), alpha, shade, seen)

@@ -9,7 +9,7 @@ from .. import canvas
 from ..labels import Label
 
 _RADIUS = 85.0  # canvas pixels: hair that is cut at the top or side goes on along an arc like a head's
-_HIGHEST = 26.0  # of that arc
+_HIGHEST = 26.0  # of that arc, unless it is very long
 _FALL = 13.0  # hair that is cut at the bottom goes on for this x sqrt(distance from its edge)
 
 
@@ -28,7 +28,8 @@ def complete_labels(labels: Tensor, inside: Tensor) -> Tensor:
     along = ndimage.distance_transform_edt(hair | ~edge, step).clip(max=canvas.CROP / 2)
     stretches, count = ndimage.label(edge & hair, np.ones((3, 3)))
     half = np.append(0, ndimage.maximum(along, stretches, range(1, count + 1)))[stretches]
-    arc = _HIGHEST * np.tanh(along * (2 * half - along) / (2 * _RADIUS * _HIGHEST)) + 2
+    highest = np.maximum(_HIGHEST, 0.3 * half)
+    arc = highest * np.tanh(half**2 / (2 * _RADIUS * highest)) * (1 - (1 - along / half.clip(min=1)) ** 2) + 2
     dome, fall = ((depth * (edge & hair))[rows, columns] for depth in (arc, _FALL * np.sqrt(along)))
     downward = ((np.arange(len(hair))[:, None] - rows) * step / beyond.clip(min=1e-6)).clip(min=0) ** 4
     reach = ndimage.gaussian_filter(dome + (fall - dome) * downward - beyond, 4 / step)

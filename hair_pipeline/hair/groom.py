@@ -6,26 +6,25 @@ import torch
 from torch import Tensor
 
 from ..imaging.filters import blur, blur_within, mean_within, ramp, resize, shrink, size_of
-from .strands import comb, fibres, grain, heading, speckle
+from .strands import comb, fibres, grain, heading, lightness, speckle
 
 
 class Nature(NamedTuple):
-    """What kind of hair it is, as [1, 1, 1, 1] tensors."""
+    """What kind of hair it is. Tensors are [1, 1, 1, 1]."""
 
     straight: Tensor  # 0 for coils and stubble, 1 for long parallel strands
+    thick: Tensor  # 0 for hair that lies close to the head, 1 for a mane
+    coarse: float  # 0 if the photo has all the pixels that are wanted, 1 if it is much enlarged
     contrast: Tensor  # between neighbouring strands, as a share of their brightness
 
     @staticmethod
-    def of(image: Tensor, hair: Tensor) -> "Nature":
-        """From an RGB map and the map of its hair."""
-        grey, inner = _lightness(image), shrink(hair, 3) + 1e-3 * hair
+    def of(image: Tensor, hair: Tensor, enlarged: float) -> "Nature":
+        """From an RGB map and the map of its hair, and the factor by which their photo is enlarged."""
+        grey, inner = lightness(image), shrink(hair, 3) + 1e-3 * hair
         agreement = grain(grey, inner).square().sum(1, keepdim=True).sqrt()
         contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
-        return Nature(ramp(mean_within(agreement, inner), 0.3, 0.6), 1.5 * contrast)
-
-
-def _lightness(image: Tensor) -> Tensor:
-    return (image.mean(1, keepdim=True) + 0.08).log()
+        thick = ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
+        return Nature(ramp(mean_within(agreement, inner), 0.3, 0.6), thick, min(max(enlarged - 1.2, 0) / 2, 1), 1.5 * contrast)
 
 
 def groom(
@@ -38,22 +37,27 @@ def groom(
     """
     size, zoom = size_of(alpha), alpha.shape[-1] / seen.shape[-1]
     small = resize(torch.cat([colour, alpha], 1), size_of(seen))
-    grey, inner = _lightness(small[:, :3]), shrink(ramp(small[:, 3:], 0.6, 0.9), 2) + 1e-4 * small[:, 3:]
+    grey, inner = lightness(small[:, :3]), shrink(ramp(small[:, 3:], 0.6, 0.9), 2) + 1e-4 * small[:, 3:]
     across = grain(grey, inner, 11).lerp(grain(grey, inner, 4), seen)
     stray = (0.5 - 0.38 * nature.straight) * speckle(seen, 5, 0)
-    across, stray, least, seen, skin = (resize(part, size) for part in (across, stray, least, seen, skin))
+    patched = ramp(blur_within(1 - seen, small[:, 3:] + 0.01, 4), 0.1, 0.7)
+    maps = (across, stray, least, seen, skin, patched)
+    across, stray, least, seen, skin, patched = (resize(part, size) for part in maps)
     way = heading(across, stray) * (0.2 + 0.8 * nature.straight)
-    strands = fibres(way, 22 * zoom, 0.55 * zoom)
+    strands = fibres(way, 22 * zoom, 0.55 * zoom**0.6)
 
-    # Patches meet at angles. Combing joins them, and drawn strands stand in for the detail that it takes.
-    combed = comb(colour, heading(across) * (1 - seen) * nature.straight, 20 * zoom)
-    lost = blur((_lightness(colour) - _lightness(combed)).abs(), 4 * zoom)
-    plain = (1 - alpha) * nature.contrast  # here the matte has only a smooth colour
+    # Patches meet at angles. Combing joins them, unless they are braids, and drawn strands stand in for the detail that it takes.
+    combed = comb(colour, heading(across) * patched * nature.straight * ramp(nature.contrast, 0.23, 0.16), 20 * zoom)
+    lost = blur((lightness(colour) - lightness(combed)).abs(), 4 * zoom)
+    plain = (1 - alpha).clamp_min(0.6 * nature.coarse) * nature.contrast  # at its edge the matte is a smooth colour
     colour = (combed + 0.08) * (strands * lost.maximum(plain)).exp() - 0.08
 
     alpha = alpha.maximum(least)
+    # Thick curls end in a deep, lumpy edge; stubble and sleek hair in a shallow one.
+    bushy = (1 - nature.straight) * nature.thick * (1 - skin)
     depth = blur(alpha, 1.3 * zoom).lerp(blur(alpha, 3 * zoom), skin * (1 - 0.5 * nature.straight))
-    depth = comb(depth, way, 14 * zoom)
-    frayed = ramp(depth + 0.2 * strands * (4 * depth * (1 - depth)).clamp_min(0).sqrt(), 0.15, 0.85)
+    depth = comb(depth.lerp(blur(alpha, 7 * zoom), bushy), way, 14 * zoom)
+    lumps = 0.2 * strands + bushy * (0.1 * speckle(alpha, 2.5 * zoom, 2) + 0.15 * speckle(alpha, 9 * zoom, 3))
+    frayed = ramp(depth + lumps * (4 * depth * (1 - depth)).clamp_min(0).sqrt(), 0.15, 0.85)
     blunt = (1 - ramp(measured, 0.3, 0.8)).maximum(skin * (1 - 0.6 * seen))
     return colour.clamp(0, 1), alpha.lerp(frayed, blunt)

@@ -13,6 +13,7 @@ from ..photo.crop import picture_in
 from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
+from .haze import veil
 
 _FEWEST = 1200  # canvas pixels; less hair than this is stubble, or a mistake of the parser's
 
@@ -141,6 +142,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:
-    """The matte, in the colours of `profile`."""
+    """The matte, cleared of smoke and in the colours of `profile`."""
     cut = matte(head, per_cell)
-    return cut._replace(colour=convert(cut.colour, head.photo.profile, profile))
+    pale = resize(veil(cut.window.of(head.image), cut.window.of(firm_hair(head))), size_of(cut.alpha))
+    return cut._replace(colour=convert(((cut.colour - pale) / (1 - pale)).clamp_(0, 1), head.photo.profile, profile))

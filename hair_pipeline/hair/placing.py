@@ -9,16 +9,15 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, fill, grow, ramp, resize, resize_labels, shrink, signed_distance
-from ..labels import FACE, Label, among
-from ..networks.turner import EAR, EMPTY, HAIR, SIZE, clues, mirrored, parts_of, project
-from ..photo.frame import head_pose
+from ..imaging.filters import blur, blur_within, fill, ramp, resize, resize_labels
+from ..labels import Label, among
+from ..networks.turner import EMPTY, HAIR, SIZE, clues, mirrored, parts_of, project
+from ..photo.frame import ear_top, head_pose, pitch
 from ..values import Head
 from .completion import complete_labels
 from .matte import firm_hair
 
-STEP = canvas.WIDTH / SIZE[1]  # canvas pixels in one pixel of the maps here
-_EAR_SHOWN = 0.22  # the share of an ear that must show for it to stay in front of the hair
+_TEMPLES = [234, 127, 162, 21, 454, 356, 389, 251]  # landmarks on the left, then on the right
 _NAPE = 285  # canvas height to which hair may reach unseen
 
 
@@ -45,13 +44,33 @@ def _hanging(reference: Head, source: Head) -> Tensor:
     return torch.cat([x + F.softplus(y - 250, 0.05) * 0.8 * lean, y], 1)
 
 
+def _resized(at: Tensor, reference: Head, source: Head, turned: float) -> Tensor:
+    """[1, 2, h, w] canvas positions, moved so that the hair is as wide as the source's skull. Canvases are scaled by
+    the eyes and mouth, which say little of that. Small differences are the landmarks' noise."""
+    theirs, ours = (head.landmarks[_TEMPLES].view(2, -1, 3).mean(1) for head in (reference, source))
+    ratio = 1 + F.softshrink(theirs.diff(dim=0).norm() / ours.diff(dim=0).norm() - 1, 0.06).item() * (1 - turned)
+    aside = F.softshrink((theirs - ours)[:, 0].mean(), 5).item() * (1 - turned)
+    x, y = at.split(1, 1)
+    across, above = x - float(ours[:, 0].mean()), F.softplus(ear_top(source.landmarks) - y, 0.1)
+    return torch.cat([x + across * (ratio - 1) + aside, y - above * (ratio - 1) / 2], 1)
+
+
+def _poses(reference: Head, source: Head) -> Tensor:
+    """[2, 3, 4] poses. Half of what the landmarks give as a difference in pitch is a difference between the faces."""
+    theirs, ours = head_pose(reference.landmarks), head_pose(source.landmarks)
+    tip = (pitch(theirs) - pitch(ours)) / 2
+    ours[:, 1:3] = ours[:, 1:3] @ torch.tensor([[math.cos(tip), -math.sin(tip)], [math.sin(tip), math.cos(tip)]])
+    ours[1, 3] = (ours[1, 3] + theirs[1, 3]) / 2
+    return torch.stack([theirs, ours])
+
+
 def place(reference: Head, source: Head) -> Placed:
     device = source.image.device
-    poses = torch.stack([head_pose(reference.landmarks), head_pose(source.landmarks)])
+    poses = _poses(reference, source)
     facing = poses[:, :, 2] / (canvas.CROP / 2)
-    angle = (facing[0] - facing[1]) * torch.tensor([1, 0.5, 1])  # the landmarks overrate pitch
+    angle = facing[0] - facing[1]
     turned = float(ramp(angle.norm().rad2deg(), 7, 22))
-    at = _hanging(reference, source)
+    at = _resized(_hanging(reference, source), reference, source, turned)
     pose, new_pose = poses.to(device).split(1)
 
     labels = reference.beneath.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
@@ -78,58 +97,3 @@ def place(reference: Head, source: Head) -> Placed:
     parts[:, EMPTY, None] += doubt
     twin = flow(mirrored(surface), torch.cat([canvas.WIDTH - at[:, :1], at[:, 1:]], 1), 1)
     return Placed(blur(canvas.sample(lying, own), 0.8).lerp(parts, turned), torch.cat([own, twin]), turned)
-
-
-def always_in_front(source: Head) -> Tensor:
-    """The map of what no hair covers."""
-    face = grow(among(source.labels, Label.FEATURE), 2).maximum(among(source.labels, Label.GLASSES))
-    return face.maximum(source.hands)
-
-
-def _ears_in_front(shown: Tensor, ears: Tensor) -> Tensor:
-    """The rows of the source's `ears` that stay in front, since much of the reference's ear is `shown` there."""
-    halves = []
-    for theirs, ours in zip(shown.chunk(2, 3), ears.chunk(2, 3), strict=True):
-        theirs = theirs * grow(ours, 7)
-        share = theirs.sum() / ours.sum().clamp_min(1)
-        below_top = (theirs.sum(3, keepdim=True) > 0.8).float().cummax(2).values
-        halves.append(ours * (share > _EAR_SHOWN) * below_top.maximum((share > 3 * _EAR_SHOWN).float()))
-    return torch.cat(halves, 3)
-
-
-def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, Tensor, Tensor]:
-    """Close the gaps between placed hair and the source's head. Returns a `Warp`'s hair, clear and front."""
-    parts = placed.parts
-    height = canvas.positions(SIZE, parts.device)[:, 1:]
-    hair, empty = ((parts[:, part, None] > 0.5).float() for part in (HAIR, EMPTY))
-    to_hair, to_empty = (-STEP * signed_distance(torch.cat([hair, empty], 1))).split(1, 1)
-    background, ears = (resize(among(source.beneath, part), SIZE) for part in (Label.BACKGROUND, Label.EAR))
-    in_front = _ears_in_front(ramp(parts[:, EAR, None], 0.1, 0.5), ears)
-    # Where the reference's ear, cheek or shoulder hid its hair and the source has none, the hair goes on.
-    bare = grow(background, 1).maximum(ears).maximum(parts[:, EAR, None] * (1 - grow(in_front, 6)))
-    hidden = (1 - empty) * bare * (to_hair <= to_empty) * (to_hair < 45 - 25 * placed.turned)
-    # The scalp must not stick out of it, nor may the rim of a covered ear.
-    skull = resize(among(source.labels, *FACE).maximum(shrink(among(source.beneath, *FACE), 8)), SIZE)
-    ear_top = float(source.landmarks[[127, 356], 1].min())
-    scalp = grow(skull, 1) * grow(empty, 1) * (height < ear_top - 12) * (to_hair < 20)
-    rim = grow(ears - in_front, 1) * ramp(blur_within(hair, ears + 1e-4, 3), 0.4, 0.5) * (1 - grow(in_front, 2))
-    shape = parts[:, HAIR, None].maximum(hidden).maximum(scalp).maximum(rim)
-    head = shape.maximum(1 - background)
-    shape = shape.maximum(
-        shrink(grow(head, 1), 1) * background * grow(shape, 1) * grow(1 - background, 1)
-    )  # no chink between hair and head
-    if placed.turned:  # the turner draws hair a little thin, and breaks locks that fall past the far cheek
-        shape = shape.lerp(grow(shape, 1), 0.75 * placed.turned * background)
-        closed = -F.max_pool2d(-F.max_pool2d(grow(shape, 1), (25, 1), 1, (12, 0)), (25, 1), 1, (12, 0))
-        beside_face = grow(resize(among(source.beneath, Label.FEATURE), SIZE), 12)
-        shape = shape.maximum(shrink(closed, 1) * background * beside_face)
-    shape = ramp(resize(blur(shape, 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)
-
-    # Cheeks stay in front, unless this hair falls over its own face there.
-    over_face = resize(reference.hair * shrink(among(reference.beneath, *FACE), 3), SIZE)
-    over_face = torch.stack([canvas.sample(over_face, flow) for flow in placed.flows.split(1)]).amax(0)
-    cheeks = resize(ramp(height, ear_top + 5, ear_top + 30) * (1 - blur(grow(over_face, 3), 1.4)), canvas.SIZE)
-    front = shrink(1 - among(source.beneath, Label.BACKGROUND), 1) * among(source.beneath, Label.EAR)
-    front = front * ramp(resize(blur(grow(in_front, 1), 1), canvas.SIZE), 0.3, 0.7)
-    front = front.maximum(ramp(cheeks, 0.4, 0.8) * shrink(among(source.labels, *FACE), 1))
-    return shape, resize(empty, canvas.SIZE) * (1 - shape), blur(front.maximum(always_in_front(source)), 0.8)

@@ -9,6 +9,11 @@ from torch import Tensor
 from ..imaging.filters import blur, resize, size_of, spread
 
 
+def lightness(image: Tensor) -> Tensor:
+    """[B, 1, H, W] logarithm of a [B, 3, H, W] picture in 0..1, in which light and dark hair have like contrast."""
+    return (image.mean(1, keepdim=True) + 0.08).log()
+
+
 def structure(grey: Tensor) -> Tensor:
     """[1, 3, H, W] from a [1, 1, H, W] picture: the cosine and sine of twice the angle across its lines, and 1,
     each times the lines' energy. Unlike angles, these can be averaged."""

@@ -1,7 +1,9 @@
-"""SLIC regions inside a mask, which can be followed from one picture to the next."""
+"""Regions of a mask: connected ones, and SLIC ones that can be followed from one picture to the next."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy import ndimage
 from torch import Tensor
 
 from .filters import blur, resize
@@ -9,6 +11,13 @@ from .filters import blur, resize
 REGIONS = 5
 _SIDE = 32  # regions are found on this grid, where the paper's blur of 5 pixels in 256 is 0.6
 _COMPACTNESS = 0.2  # the paper's 20, for colours in 0..1 rather than 0..100
+
+
+def joined(mask: Tensor, seeds: Tensor) -> Tensor:
+    """The connected parts of a mask that hold a seed. Both are [1, 1, H, W] of zeros and ones."""
+    parts, _ = ndimage.label(mask[0, 0].cpu().numpy(), np.ones((3, 3)))
+    touched = parts[seeds[0, 0].cpu().numpy() > 0]
+    return torch.from_numpy(np.isin(parts, touched[touched > 0])).to(mask)[None, None]
 
 
 def slic(image: Tensor, mask: Tensor, centres: Tensor | None = None, rounds: int = 3) -> tuple[Tensor, Tensor]:

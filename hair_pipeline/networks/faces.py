@@ -13,6 +13,7 @@ from ..imaging import affine
 from .lite import Detector, LiteModel, Square, overlap, pyramid_of
 
 _PRESENT = 2.0  # the landmark model's logit for a face
+_LOOKS = 10
 LEFT_EYE, RIGHT_EYE, MOUTH = [33, 133], [362, 263], [61, 291]  # as seen in the picture
 
 
@@ -37,6 +38,12 @@ def _around(points: Tensor) -> Square:
     return Square(x, y, 1.5 * float((high - low).max()), math.atan2(across[1], across[0]))
 
 
+def _nudged(square: Square, look: int) -> Square:
+    angle, side = 2 * math.pi * look / _LOOKS, square.side
+    x, y = square.x + 0.025 * side * math.cos(angle), square.y + 0.025 * side * math.sin(angle)
+    return Square(x, y, side * (0.95 + 0.05 * math.sin(2 * angle)), square.roll + 0.08 * math.cos(3 * angle))
+
+
 def extent(landmarks: Tensor) -> float:
     """How large a face is, whichever way it is turned."""
     return float(landmarks.std(0).norm())
@@ -48,14 +55,19 @@ class FaceFinder:
         self.near = Detector(files["face_detection_short_range.tflite"], ((8, 2), (16, 6)), 0.5)
         self.mesh = LiteModel(files["face_landmark.tflite"])
 
+    def _read(self, pyramid: list[Image.Image], square: Square) -> tuple[Tensor, float]:
+        raw, presence = self.mesh(pyramid, square, low=0)
+        points, frame = torch.from_numpy(raw).view(468, 3), square.frame(self.mesh.side)
+        return torch.cat([affine.move(frame, points[:, :2]), points[:, 2:] * affine.zoom(frame)], 1), presence.item()
+
     def _landmarks(self, pyramid: list[Image.Image], square: Square) -> Tensor | None:
         for _ in range(3):
-            raw, presence = self.mesh(pyramid, square, low=0)
-            points = torch.from_numpy(raw).view(468, 3)
-            frame = square.frame(self.mesh.side)
-            points = torch.cat([affine.move(frame, points[:, :2]), points[:, 2:] * affine.zoom(frame)], 1)
+            points, presence = self._read(pyramid, square)
             square = _around(points)
-        return points if presence.item() > _PRESENT else None
+        if presence <= _PRESENT:
+            return None
+        # One pixel's error at the eyes is four at the crown, so several looks are averaged.
+        return torch.stack([self._read(pyramid, _nudged(square, look))[0] for look in range(_LOOKS)]).mean(0)
 
     def _search(self, pyramid: list[Image.Image], looks: list[tuple[Detector, Square]]) -> list[Tensor]:
         guesses = [guess for detector, square in looks for guess in _guesses(detector, pyramid, square)]

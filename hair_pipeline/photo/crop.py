@@ -5,22 +5,22 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
+from ..hair.haze import without_backdrop
 from ..imaging import affine
 from ..imaging.filters import Size, grow, size_of
+from ..imaging.regions import joined
 from ..labels import FACE, Label, among
 from ..memory import fingerprint
 from ..networks.faces import extent
 from ..values import Head, Photo
 from ..window import Window
 from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
-from .parsing import beyond_jaw, see_beneath, with_chest
+from .parsing import beyond_jaw, see_beneath, with_chest, without_whiskers
 
 if TYPE_CHECKING:
     from ..models import Models
@@ -58,12 +58,10 @@ def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
     near = torch.ones_like(mine)
     for other in others:
         near = near * (mine < distance(other))
-    patches, _ = ndimage.label(grow(among(labels, Label.HAIR, Label.HAT), 4)[0, 0].cpu().numpy())
-    flesh = among(labels, *FACE, Label.EAR)
+    worn, flesh = grow(among(labels, Label.HAIR, Label.HAT), 4), among(labels, *FACE, Label.EAR)
 
     def joined_to(part: Tensor) -> Tensor:
-        touched = patches[grow(part, _BESIDE)[0, 0].cpu().numpy() > 0]
-        return torch.from_numpy(np.isin(patches, touched[touched > 0])).to(near)
+        return joined(worn, grow(part, _BESIDE))
 
     ours = joined_to(flesh.maximum(among(labels, Label.NECK)) * near * (mine < 1.7))
     return ours * near.maximum(1 - joined_to(flesh * (1 - near))) if others else ours
@@ -98,7 +96,8 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     beneath = see_beneath(models.layout, labels, inside, pose, beyond_jaw(landmarks, models.device))
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
-    hair = chances[:, Label.HAIR, None] * territory * inside
+    hair = without_backdrop(chances[:, Label.HAIR, None] * territory * inside, labels, image)
+    hair = without_whiskers(hair, labels, beneath)
     notes = _notes(landmarks, boxes[index], hair)
     return Head(
         models,

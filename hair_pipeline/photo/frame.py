@@ -76,6 +76,12 @@ def yaw(landmarks: Tensor) -> float:
     return math.degrees(math.atan2(x[2], x[0]))
 
 
+def pitch(pose: Tensor) -> float:
+    """Radians by which a head of this [3, 4] pose is bowed."""
+    level = torch.linalg.cross(pose[:, 0], torch.tensor([0.0, 1, 0]))
+    return math.asin(torch.cosine_similarity(pose[:, 1], level, 0))
+
+
 def mirror_pose(pose: Tensor) -> Tensor:
     """The [..., 3, 4] pose of a head whose canvas is mirrored."""
     signs = torch.tensor([[1, -1, -1, -1], [-1, 1, 1, 1], [-1, 1, 1, 1]], device=pose.device)

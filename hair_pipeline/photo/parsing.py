@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import Size, blur, grow, mean_within, ramp, resize, size_of
-from ..labels import Label, among
+from ..labels import FACE, Label, among
 from ..networks.layout import Layout
 from .frame import ear_top
 
@@ -25,7 +25,20 @@ def with_chest(labels: Tensor, image: Tensor) -> Tensor:
     light = offset.mean(1, keepdim=True)
     alike = ((offset - light).norm(dim=1, keepdim=True) + 0.12 * light.abs() < _SKIN_LIKE).float()
     gap = enclosed * among(labels, Label.BACKGROUND)
-    return labels.masked_fill(gap * blur(alike * gap, 3) > 0.5 * blur(gap, 3), Label.NECK)
+    chest = (gap * blur(alike * gap, 3) > 0.5 * blur(gap, 3)).float()
+    # Thin hair over a pale wall has the colour of skin too, but lies above the shoulders.
+    covered = among(labels, Label.NECK, Label.CLOTHES).cummax(2).values
+    return labels.masked_fill(chest * grow(covered, 2) > 0, Label.NECK)
+
+
+def without_whiskers(hair: Tensor, labels: Tensor, beneath: Tensor) -> Tensor:
+    """The parser's belief in hair, lowered on the cheek below the middle of a bare ear: that is beard."""
+    height = canvas.positions(canvas.SIZE, hair.device)[:, 1:].chunk(2, 3)[0]
+    sides = [
+        ramp(height - mean_within(height, ear), -6, 6) * ramp(ear.sum(), 250, 400)
+        for ear in among(labels, Label.EAR).chunk(2, 3)
+    ]
+    return hair.minimum(1 - 0.7 * torch.cat(sides, 3) * blur(grow(among(beneath, *FACE), 2), 1))
 
 
 def beyond_jaw(landmarks: Tensor, device: torch.device) -> Tensor:
@@ -60,7 +73,7 @@ def see_beneath(layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor, f
     guessed = (logits.argmax(1, keepdim=True) == Label.EAR).float()
     shown, whole = (mask.unflatten(3, (2, -1)).sum((2, 4), keepdim=True) for mask in (ears, guessed))
     share = (shown / whole.clamp_min(1)).expand(-1, -1, -1, -1, ears.shape[-1] // 2).flatten(3)
-    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | (share < 0.25) & (blur(guessed, 1.2) > 0.62)
+    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | (share < 0.6) & (blur(guessed, 1.2) > 0.62)
     logits[:, Label.EAR, None] -= 20 * ~possible
     guess = resize(blur(logits.softmax(1), 0.8), canvas.SIZE).max(1, keepdim=True).indices.byte()
     certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)

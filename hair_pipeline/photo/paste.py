@@ -6,10 +6,11 @@ from .. import canvas
 from ..errors import HairError
 from ..imaging import affine
 from ..imaging.filters import blur, bounds, ramp, shrink, size_of
-from ..labels import FLESH, Label, among
+from ..labels import Label, among
 from ..values import Head, Latent, Photo, Result
 
 _FAINT = 1 / 512  # a change below half a level is no change
+_NOISE = 0.4  # of the finest contrast in skin; the rest is pores
 _BAND = 1 << 20  # photo pixels that are worked on at once
 
 
@@ -39,9 +40,7 @@ def paste_back(blended: Latent) -> Result:
     where = window.positions(per_cell, device)
     xs, ys = where[:, :1, :1], where[:, 1:, :, :1]
     fade = ramp(ys.minimum(canvas.HEIGHT - ys), 1, 14) * ramp(xs.minimum(canvas.WIDTH - xs), 1, 14)
-    # Grain is measured on skin, and partly is its pores.
-    grainy = window.of(0.35 + 0.65 * blur(among(head.beneath, *FLESH), 1), per_cell) * overlay.uncovered
-    grainy += 0.4 * overlay.hair * (1 - overlay.keep[:, :1]).clamp_min(0)
+    grainy = overlay.uncovered + overlay.hair * (1 - overlay.keep[:, :1]).clamp_min(0)
     layers = torch.cat([1 - overlay.keep, overlay.add, overlay.hair, overlay.uncovered, grainy], 1).mul_(fade)
     if not layers.sum().isfinite():
         raise HairError("The blend holds values that are not numbers. Lower the rates or the loss weights.")
@@ -50,7 +49,7 @@ def paste_back(blended: Latent) -> Result:
     masks = torch.zeros(1, 2, *head.photo.size)
     to_photo = affine.compose(head.to_photo, window.frame(per_cell))
     rows, columns = affine.footprint(to_photo, size_of(layers), head.photo.size)
-    grain, width = _grain(head), columns.stop - columns.start
+    grain, width = _NOISE * _grain(head), columns.stop - columns.start
     noise = torch.Generator(device).manual_seed(0)
     for top in range(rows.start, rows.stop, step := max(_BAND // width, 1)):
         band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)

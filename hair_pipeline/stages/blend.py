@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
+from ..hair.bare import pores
 from ..hair.carry import Carried, carry, hair_window
 from ..hair.light import Dye, contact_shadow, recolour, refocus, relight
 from ..hair.matte import cut_out, firm_hair
@@ -93,7 +94,8 @@ def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, 
     cover = window.of(plate.cover, per_cell)
     cast = contact_shadow(window.to_map(alpha), objective.beneath) * (1 - objective.head.hands)
     light = (1 - alpha) * (1 - shadow * window.of(cast, per_cell).maximum(hair.shade)).clamp_(0, 1)
-    add = (window.of(plate.image, per_cell, sharp=True) * (cover * light)).addcmul_(colour, alpha)
+    bare = window.of(plate.image, per_cell, sharp=True) * pores(objective, window, per_cell)
+    add = (bare * (cover * light)).addcmul_(colour, alpha)
     return Overlay(((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window)
 
 

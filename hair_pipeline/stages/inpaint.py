@@ -6,10 +6,9 @@ from torch import Tensor
 from .. import canvas
 from ..hair.bare import bare_skin
 from ..hair.weave import weave
-from ..imaging.filters import blur, blur_within, bounds, fill, grow, ramp, resize, shrink
+from ..imaging.filters import blur, blur_within, bounds, grow, ramp, resize
 from ..labels import FLESH, Label, among
 from ..losses import label_loss, pixel_loss, pose_loss
-from ..networks.generator import COARSE_ROWS
 from ..networks.layers import reduced_precision
 from ..networks.painter import underpaint
 from ..networks.sketch import POINTS

@@ -11,6 +11,7 @@ from ..errors import HairError
 from ..hair.matte import matte
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, grow, ramp, shrink, size_of
+from ..imaging.regions import joined
 from ..labels import Brush, Label, among
 from ..photo.frame import ear_top
 from ..values import Head, Latent, Objective, Warp
@@ -66,7 +67,8 @@ def _removed(head: Head, keep_hat: bool) -> Tensor:
     grain = blur_within(
         detail.abs().mean(1, keepdim=True).clamp_max(0.03), backdrop * head.inside * (1 - grow(worn, 6)), 12
     )
-    strands = strands.maximum((toward > 0.025) * (grain < 0.007) * backdrop * grow(worn, 20))
+    faint = (toward * line.norm(dim=1, keepdim=True) > (4 * grain).clamp_min(0.02)) * (grain < 0.007) * backdrop
+    strands = strands.maximum(faint * joined(grow(faint * grow(worn, 32), 3).maximum(grow(worn, 14)), worn))
     behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
     worn = worn.maximum(grow(worn, 6) * (1 - beard) * among(head.beneath, Label.SKIN))  # the fringe's shadow
     removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
@@ -83,7 +85,7 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     warp = warp_of(aligned, head)
     hair, front, beneath, removed = warp.hair, warp.front, head.beneath, _removed(head, shape.keep_hat)
     # The guess at a bald head may be larger than the head under the new hair.
-    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 25
+    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 2
     outer = (
         grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
     )

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .. import canvas
 from ..imaging.filters import blur, blur_within, grow, resize, size_of
-from ..labels import FLESH, Label, among, one_hot
+from ..labels import Label, among, one_hot
 from ..networks.layers import reduced_precision
 from ..networks.layout import Layout
 from ..networks.painter import Painter, underpaint
