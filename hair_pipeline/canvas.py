@@ -15,6 +15,7 @@ LEFT = 19 * CELL  # on each side of it: room for a ponytail on a turned head
 CENTRE = (LEFT + CROP // 2, TOP + CROP // 2)  # of the crop
 WIDTH = CROP + 2 * LEFT
 HEIGHT = TOP + CROP + 26 * CELL  # down to the chest
+DROP = 42 * CELL  # very long hair is removed on a second canvas, this much lower
 SIZE = (HEIGHT, WIDTH)
 CELLS = (HEIGHT // CELL, WIDTH // CELL)
 

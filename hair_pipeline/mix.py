@@ -9,6 +9,7 @@ from .errors import HairError
 from .hair.carry import Carried, carry, hair_window
 from .hair.matte import firm_hair
 from .hair.placing import place
+from .hair.plate import paint_plate
 from .imaging.filters import blur, ramp, signed_distance
 from .networks.turner import EMPTY, HAIR
 from .photo.crop import crop_head
@@ -17,7 +18,6 @@ from .presets import Preset
 from .stages.align import warp_onto
 from .stages.blend import lay_hair, working_scale
 from .stages.embed import embed
-from .stages.inpaint import paint_plate
 from .stages.objective import objective_mask
 from .stages.wiring import same_models
 from .values import Latent, Progress, silent

@@ -74,6 +74,7 @@ class Plate:
 
     image: Tensor  # RGB map
     cover: Tensor  # map: how far `image` replaces the photo
+    below: Plate | None = None  # of the lowered canvas, for very long hair
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,7 @@ class Overlay:
     uncovered: Tensor  # [1, 1, H, W]
     window: Window
     notes: tuple[str, ...] = ()
+    below: Plate | None = None  # of the lowered canvas; it goes on the photo first
 
 
 @dataclass(frozen=True, eq=False)

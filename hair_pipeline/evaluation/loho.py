@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from .. import canvas
+from ..hair.plate import paint_plate
 from ..imaging.filters import blur, grow, mean_within, resize, shrink, size_of
 from ..labels import FACE, Label, among
 from ..losses import grams, perceptual_loss, style_loss
 from ..networks.generator import Generator
 from ..optimize import Problem, optimize
-from ..stages.inpaint import paint_plate
 from ..values import Latent, Objective, Progress, silent
 from .plan import BaselineSettings
 from .rendering import Targets, photo_of_crop, showing, targets

@@ -8,6 +8,7 @@ from torch import Tensor
 from .. import canvas
 from ..hair.carry import carry
 from ..hair.placing import place
+from ..hair.plate import paint_plate
 from ..imaging.filters import blur, grow, ramp, resize
 from ..labels import Label, among
 from ..models import Models, load_models
@@ -17,7 +18,6 @@ from ..presets import PRESETS
 from ..stages.align import warp_onto
 from ..stages.blend import lay_hair
 from ..stages.embed import embed
-from ..stages.inpaint import paint_plate
 from ..stages.objective import objective_mask
 from ..values import Photo
 from ..window import WHOLE

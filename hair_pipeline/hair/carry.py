@@ -8,17 +8,16 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..imaging import affine
 from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, spread
 from ..imaging.regions import joined
 from ..labels import FACE, FLESH, Label, among
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .groom import Nature, groom
+from .light import sharper
 from .matte import cut_out, firm_hair
 from .quilt import choose_patches, stitch
 
-_ROUNDS = 2
 _STRAY = 24  # canvas pixels by which a strand may leave the hair
 
 
@@ -99,14 +98,12 @@ def hair_window(objective: Objective) -> Window:
 
 def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> Carried:
     """The new hair, in a window of the source's canvas."""
-    cut = cut_out(reference, per_cell, objective.head.photo.profile)
-    layer = torch.cat([cut.colour, cut.alpha, cut.shade, cut.measured], 1)
     hair = firm_hair(reference)
     usable = shrink(reference.inside, 2)
     shares = _shares(torch.cat([hair, usable], 1), warp, objective)
     seen = shares.sum(0, keepdim=True)
     if not (objective.hair > 0.5).any():
-        nothing = layer.new_zeros(1, 3, *window.size(per_cell))
+        nothing = hair.new_zeros(1, 3, *window.size(per_cell))
         return Carried(nothing, nothing[:, :1], nothing[:, :1], seen)
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
@@ -114,6 +111,8 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     def part(picture: Tensor) -> Tensor:
         return window.of(picture, per_cell)
 
+    cut = cut_out(reference, per_cell, objective.head.photo.profile)
+    layer = torch.cat([cut.colour, cut.alpha, cut.shade, cut.measured], 1)
     read = partial(cut.window.sample, layer, mode="bicubic")
     small = cut.window.to_map(layer[:, :4])
     rough, tone = _rough(small, warp, shares, objective.hair)
@@ -124,7 +123,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     theirs = torch.cat([small[:, :3], hair, _beside_skin(hair, reference.labels), usable], 1)
     ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
-    patches = choose_patches(theirs, ours, seen, warp.flows, _ROUNDS)
+    patches = choose_patches(theirs, ours, seen, warp.flows)
     # Patches bring the detail. Their broad tones differ, so those are evened out.
     at = window.positions(canvas.CELL, layer.device)
     broad = stitch(partial(canvas.sample, _tone(small[:, :3], small[:, 3:] * hair)), patches, at, 5)
@@ -138,7 +137,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
     skin = blur(among(objective.beneath, *FACE), 1.4)
-    nature = Nature.of(small[:, :3], hair, per_cell / canvas.CELL / affine.zoom(reference.to_photo))
+    nature = Nature.of(small[:, :3], hair, sharper(objective.head, reference, per_cell))
     colour, alpha = groom(colour, alpha, measured, window.of(least), window.of(seen), window.of(skin), nature)
     alpha = alpha.maximum(part(tucked)).mul_(part(most))
     # Patches and cluttered backdrops leave flecks in the air.

@@ -12,6 +12,7 @@ from ..networks.turner import BODY, EAR, EMPTY, HAIR, SIZE
 from ..photo.frame import ear_top
 from ..values import Head
 from .placing import Placed
+from .strands import speckle
 
 _STEP = canvas.WIDTH / SIZE[1]  # canvas pixels in one pixel of the masks
 _EAR_SHOWN = 0.22  # the share of an ear that must show for it to stay in front of the hair
@@ -86,6 +87,13 @@ def _tapered(shape: Tensor, reference: Head, source: Head) -> Tensor:
     return shape * (1 - ramp(away - allowed, -3, 5) * ramp(depth, -15, 0) * ramp(hanging, 900, 300))
 
 
+def _ended(shape: Tensor) -> Tensor:
+    """Hair that runs off the canvas ends before that, in rounded locks."""
+    height = canvas.positions(SIZE, shape.device)[:, 1:]
+    left = (canvas.HEIGHT - 30 - height + 7 * speckle(shape[..., :1, :].expand(-1, -1, 2, -1), 3, 0)[..., :1, :]) / 70
+    return shape * ramp(blur(shape, 5) + left.clamp(-1, 1), 0.95, 1.05).maximum(ramp(left, 0.8, 1))
+
+
 def _front(placed: Placed, reference: Head, source: Head, ears: Tensor) -> Tensor:
     """The map of what stays in front. Cheeks do, unless this hair falls over its own face there."""
     over_face = resize(reference.hair * shrink(among(reference.beneath, *FACE), 3), SIZE)
@@ -107,6 +115,6 @@ def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, 
     shape = shape.maximum(chinks)
     if placed.turned:
         shape = shape.lerp(_tidied(_tapered(shape, reference, source), source), min(2 * placed.turned, 1))
-    shape = ramp(resize(blur(shape, 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)
+    shape = ramp(resize(blur(_ended(shape), 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)
     clear = resize((parts[:, EMPTY, None] > 0.5).float(), canvas.SIZE) * (1 - shape)
     return shape, clear, _front(placed, reference, source, ears)

@@ -14,17 +14,17 @@ class Nature(NamedTuple):
 
     straight: Tensor  # 0 for coils and stubble, 1 for long parallel strands
     thick: Tensor  # 0 for hair that lies close to the head, 1 for a mane
-    coarse: float  # 0 if the photo has all the pixels that are wanted, 1 if it is much enlarged
+    coarse: Tensor  # 0 if its photo is as sharp as is wanted, 1 if it is far softer
     contrast: Tensor  # between neighbouring strands, as a share of their brightness
 
     @staticmethod
-    def of(image: Tensor, hair: Tensor, enlarged: float) -> "Nature":
-        """From an RGB map and the map of its hair, and the factor by which their photo is enlarged."""
+    def of(image: Tensor, hair: Tensor, sharper: Tensor) -> "Nature":
+        """From an RGB map and the map of its hair, and how many times sharper the result should be."""
         grey, inner = lightness(image), shrink(hair, 3) + 1e-3 * hair
         agreement = grain(grey, inner).square().sum(1, keepdim=True).sqrt()
         contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
         thick = ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
-        return Nature(ramp(mean_within(agreement, inner), 0.3, 0.6), thick, min(max(enlarged - 1.2, 0) / 2, 1), 1.5 * contrast)
+        return Nature(ramp(mean_within(agreement, inner), 0.3, 0.6), thick, ramp(sharper, 1.2, 3), 1.5 * contrast)
 
 
 def groom(
@@ -49,14 +49,14 @@ def groom(
     # Patches meet at angles. Combing joins them, unless they are braids, and drawn strands stand in for the detail that it takes.
     combed = comb(colour, heading(across) * patched * nature.straight * ramp(nature.contrast, 0.23, 0.16), 20 * zoom)
     lost = blur((lightness(colour) - lightness(combed)).abs(), 4 * zoom)
-    plain = (1 - alpha).clamp_min(0.6 * nature.coarse) * nature.contrast  # at its edge the matte is a smooth colour
-    colour = (combed + 0.08) * (strands * lost.maximum(plain)).exp() - 0.08
+    plain = (1 - alpha).clamp_min(0.45 * nature.coarse) * nature.contrast  # at its edge the matte is a smooth colour
+    colour = (combed + 0.08) * (strands * lost.maximum(plain) * ramp(combed.amax(1, True), 1.15, 0.5)).exp() - 0.08
 
     alpha = alpha.maximum(least)
     # Thick curls end in a deep, lumpy edge; stubble and sleek hair in a shallow one.
     bushy = (1 - nature.straight) * nature.thick * (1 - skin)
     depth = blur(alpha, 1.3 * zoom).lerp(blur(alpha, 3 * zoom), skin * (1 - 0.5 * nature.straight))
-    depth = comb(depth.lerp(blur(alpha, 7 * zoom), bushy), way, 14 * zoom)
+    depth = comb(depth.lerp(blur(alpha, 7 * zoom), bushy), way * (1 - 0.5 * skin), 28 * zoom)
     lumps = 0.2 * strands + bushy * (0.1 * speckle(alpha, 2.5 * zoom, 2) + 0.15 * speckle(alpha, 9 * zoom, 3))
     frayed = ramp(depth + lumps * (4 * depth * (1 - depth)).clamp_min(0).sqrt(), 0.15, 0.85)
     blunt = (1 - ramp(measured, 0.3, 0.8)).maximum(skin * (1 - 0.6 * seen))

@@ -91,9 +91,14 @@ def _sharpness(head: Head, per_cell: int) -> Tensor:
     return ((grey - soft).square().mean() / (soft - blur(grey, 2.5)).square().mean().add(1e-8)).sqrt() + 0.01
 
 
+def sharper(head: Head, than: Head, per_cell: int) -> Tensor:
+    """[]: how many times as sharp one photo is as another, at this resolution."""
+    return _sharpness(head, per_cell) / _sharpness(than, per_cell)
+
+
 def refocus(layer: Tensor, taken_in: Head, shown_in: Head, per_cell: int) -> Tensor:
     """[1, C, H, W] hair from one photo, as sharp or as soft as another."""
-    gain = (_RESAMPLING * _sharpness(shown_in, per_cell) / _sharpness(taken_in, per_cell)).clamp(0.2, 1.8)
+    gain = (_RESAMPLING * sharper(shown_in, taken_in, per_cell)).clamp(0.2, 1.8)
     return blur(layer, 1).lerp_(layer, gain).clamp_(0, 1)
 
 

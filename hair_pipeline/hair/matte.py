@@ -75,7 +75,8 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     distinct = ramp(_energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
     certain = certain * (1 - distinct * grow(ramp(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
     whole = (certain > 0.5).float().maximum(1 - inside)
-    core = hair * (0.003 + 0.03 * certain + shrink(whole, 3))
+    roots = grow(among(labels, Label.SKIN), 7)  # here the scalp shows through
+    core = hair * (0.003 + 0.03 * certain + shrink(whole, 3)) * (1 - 0.97 * roots)
     core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
     front = spread(small, core, 4)
     lean = ((small - backing) * (front - backing)).sum(1, keepdim=True) / (_energy(front - backing) + 1e-3)
@@ -103,8 +104,9 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     reach = reach * (1 - blur(grow(details + among(labels, Label.EAR), 1), 1))
     # Shaded skin reads as hair, so a hairline fades out rather than ending where the search does.
     reach = reach * (1 - skin * ramp(blur(hair, 2.5), 0.7, 0.03))
-    see_through = ramp(contrast / (rough + 0.02), 1.8, 3.5) * blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
+    see_through = blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
     see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
+    see_through = see_through.maximum(skin * blur(roots, 2)) * ramp(contrast / (rough + 0.02), 1.8, 3.5)
     solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
     guides = (
         front,
@@ -124,7 +126,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     share = ((image - backing) * line).sum(1, keepdim=True) / span
     floor = (0.06 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
     measured = ((share - floor) / (0.85 - floor)).clamp(0, 1)
-    solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
+    solid = solid * (1 - see_through * ramp(share, 0.75 , 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)
     gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)
     colour = (front + (image - backing - alpha * line) * gain).clamp(0, 1)
@@ -134,7 +136,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     bare = among(labels, Label.SKIN) * (1 - grow(details, 3))
     lit = spread(small.mean(1, keepdim=True), shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
     band = ramp(blur(hair, 6), 0.02, 0.25) * skin * (1 - blur(grow(details + among(labels, Label.EAR), 3), 1.4))
-    thinned = 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.97, 0.35)
+    thinned = 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.95, 0.25)
     lit, band, thinned = (resize(guide, size_of(image)) for guide in (lit, band, thinned))
     alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))
     through = (image - alpha * colour).mean(1, keepdim=True).add(0.01) / ((1 - alpha) * lit + 0.01)

@@ -19,6 +19,7 @@ from .strands import grain
 STRIDE = 16  # canvas pixels between patches, which are twice as wide
 _TAPS = 12  # samples across a patch when comparing
 _ANGLES = (0.0, -0.4, 0.4, -1.3, 1.3)
+_ROUNDS = 2
 _CONTINUES = 0.22  # a patch's reward for each neighbour that it continues
 _MOST_PLACES = 2500  # places in the reference; each is tried at every angle and mirrored
 _GRID = (canvas.HEIGHT // STRIDE + 1, canvas.WIDTH // STRIDE + 1)  # patches are centred on multiples of STRIDE
@@ -31,7 +32,7 @@ def _patches(picture: Tensor, centres: Tensor, turns: Tensor) -> Tensor:
     return canvas.sample(picture, (centres[..., None] + turns @ offsets).transpose(0, 1)[None])[0].transpose(0, 1)
 
 
-def _candidates(hair: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _candidates(hair: Tensor, turning: bool) -> tuple[Tensor, Tensor, Tensor]:
     """The [P, 2] places in and around the hair, [T, 2, 2] turns, and a map of each pixel's nearest place, or -1."""
     near = blur(hair, 6)[0, 0] > 0.08
     step = 4 if near.sum() < 16 * _MOST_PLACES else 8  # a divisor of STRIDE, so that a patch can go on in the next
@@ -39,7 +40,7 @@ def _candidates(hair: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     places = canvas.positions(size_of(near), hair.device)[0][:, near].T
     turns = [
         [[side * math.cos(a), -math.sin(a)], [side * math.sin(a), math.cos(a)]] for a in _ANGLES for side in (1, -1)
-    ]
+    ][: None if turning else 1]
     numbers = near.flatten().cumsum(0).view_as(near) * near - 1
     return places, torch.tensor(turns, device=hair.device), numbers[None, None].float()
 
@@ -78,12 +79,13 @@ def stitch(read: Callable[[Tensor], Tensor], patches: Tensor, at: Tensor, sharpn
     return total / weights
 
 
-def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor, rounds: int) -> Tensor:
+def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor, turning: bool = True) -> Tensor:
     """[6, patches] affine maps from the source's canvas to the reference's, for `stitch`.
 
     `theirs` and `ours` are maps of RGB, the hair mask and a mask of the skin beside it. `theirs` has a sixth
     channel: where those are valid. Our RGB is right where the map `known` is 1, and a blurred guess elsewhere.
     `expected` is [N, 2, H, W]: places in the reference that each pixel might correspond to.
+    Without `turning`, patches are neither turned nor mirrored.
     """
     device = ours.device
     half = (canvas.HEIGHT // 2, canvas.WIDTH // 2)
@@ -94,7 +96,7 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     needed = (
         _patches(blur(ours[:, 3:4], 4) * grow(1 - known, STRIDE // 2), nodes, upright).amax((1, 2)) > 0.01
     ).nonzero()[:, 0]
-    places, kinds, numbers = _candidates(theirs[:, 3:4])
+    places, kinds, numbers = _candidates(theirs[:, 3:4], turning)
     if not len(needed) or not len(places):
         return patches
     nodes, upright = nodes[needed], upright[needed]
@@ -126,7 +128,7 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     crowd = (apart < 3.2 * STRIDE) + 0.08 * apart.isfinite()
     ends, starts = (apart < 1.1 * STRIDE).nonzero().T  # each patch with each of its four neighbours
     phases = (nodes / STRIDE % 2) @ torch.tensor([1.0, 2.0], device=device)
-    for index in range(1 + 4 * rounds):
+    for index in range(1 + 4 * _ROUNDS):
         now = ((phases == index % 4) | (index == 0)).nonzero()[:, 0]
         if not len(now):
             continue

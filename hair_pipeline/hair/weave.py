@@ -33,7 +33,7 @@ def weave(painted: Tensor, objective: Objective) -> Tensor:
         where, nothing = canvas.positions(canvas.SIZE, painted.device), torch.zeros_like(hole)
         theirs = torch.cat([head.image, shown * grow(wanted, 120), nothing, shown], 1)
         ours = torch.cat([painted, grow(wanted, 24), nothing], 1)
-        patches = choose_patches(theirs, ours, 1 - grow(wanted, 4), torch.cat([where, where.flip(3)]), 2)
+        patches = choose_patches(theirs, ours, 1 - grow(wanted, 4), torch.cat([where, where.flip(3)]), turning=False)
         window = Window.around(wanted, margin=8)
         at = window.positions(canvas.CELL, painted.device)
         woven = blur_within(painted, surface, 6) + window.to_map(stitch(partial(canvas.sample, detail), patches, at, 5))

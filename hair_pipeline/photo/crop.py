@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ..models import Models
 
 OUTSIDE = 0.5  # the canvas's grey where the photo ends
+NO_PHOTO = Photo(torch.empty(0))  # for heads in the memory: a photo can be gigabytes
 _SMALL_FACE = 80  # photo pixels
 _PROFILE = 48  # degrees of yaw, as the landmarks have it
 _BOWED = 0.42  # the sine of the pitch
@@ -76,7 +77,7 @@ def _notes(landmarks: Tensor, box: Tensor, hair: Tensor) -> tuple[str, ...]:
     if abs(float(head_pose(landmarks)[2, 1])) > _BOWED * canvas.CROP / 2:
         notes.append("The head is tipped far up or down, so the hair may not sit well.")
     if hair[..., -2, :].sum() > 20:
-        notes.append("The hair reaches below the chest. What lies lower is neither removed nor copied.")
+        notes.append("The hair reaches below the chest. What lies lower is neither copied nor recoloured.")
     return tuple(notes)
 
 
@@ -127,9 +128,8 @@ def crop_head(models: Models, photo: Photo, face: int | None = None) -> Head:
     if face is not None and not 1 <= face <= len(faces):
         raise HairError(f"There is no face {face}: {len(faces)} {'was' if len(faces) == 1 else 'were'} found.")
     index = max(range(len(faces)), key=lambda i: extent(faces[i])) if face is None else face - 1
-    blank = Photo(torch.empty(0))  # the memory holds no photo: one can be gigabytes
     head = models.memory.recall(
-        (key, index, models.device), lambda: replace(_crop(models, photo, faces, index), photo=blank)
+        (key, index, models.device), lambda: replace(_crop(models, photo, faces, index), photo=NO_PHOTO)
     )
     return replace(head, photo=photo)
 

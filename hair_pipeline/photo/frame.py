@@ -44,6 +44,11 @@ def onto_canvas(landmarks: Tensor, to_photo: Tensor) -> Tensor:
     return torch.cat([affine.move(back, landmarks[:, :2]), landmarks[:, 2:] * affine.zoom(back)], 1)
 
 
+def lowered(to_photo: Tensor) -> Tensor:
+    """The map to the photo from the second canvas, which lies over the chest."""
+    return affine.compose(to_photo, affine.scaling(1, 1, 0, canvas.DROP))
+
+
 def at_size(to_photo: Tensor, size: Size) -> Tensor:
     """The map to the photo from the pixels of a picture of the canvas."""
     return affine.compose(to_photo, affine.scaling(canvas.WIDTH / size[1], canvas.HEIGHT / size[0]))

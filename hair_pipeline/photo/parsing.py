@@ -11,6 +11,7 @@ from ..networks.layout import Layout
 from .frame import ear_top
 
 _CHIN = canvas.TOP + 7 * canvas.CROP // 8
+_EAR = 38  # canvas pixels: a whole ear is taller
 _SKIN_LIKE = 0.22  # distance between log colours, less their brightness
 
 
@@ -73,7 +74,9 @@ def see_beneath(layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor, f
     guessed = (logits.argmax(1, keepdim=True) == Label.EAR).float()
     shown, whole = (mask.unflatten(3, (2, -1)).sum((2, 4), keepdim=True) for mask in (ears, guessed))
     share = (shown / whole.clamp_min(1)).expand(-1, -1, -1, -1, ears.shape[-1] // 2).flatten(3)
-    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | (share < 0.6) & (blur(guessed, 1.2) > 0.62)
+    rows = (ears.unflatten(3, (2, -1)).amax(4, keepdim=True) > 0.5).sum(2, keepdim=True)
+    stump = (rows * canvas.HEIGHT / ears.shape[2] < _EAR).repeat_interleave(ears.shape[-1] // 2, 4).flatten(3)
+    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | stump & (blur(guessed, 1.2) > 0.62)
     logits[:, Label.EAR, None] -= 20 * ~possible
     guess = resize(blur(logits.softmax(1), 0.8), canvas.SIZE).max(1, keepdim=True).indices.byte()
     certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)

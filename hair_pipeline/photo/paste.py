@@ -1,13 +1,16 @@
 """Puts a blended head back into its photo."""
 
 import torch
+from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
 from ..imaging import affine
 from ..imaging.filters import blur, bounds, ramp, shrink, size_of
 from ..labels import Label, among
-from ..values import Head, Latent, Photo, Result
+from ..values import Head, Latent, Overlay, Photo, Plate, Result
+from ..window import Window
+from .frame import lowered
 
 _FAINT = 1 / 512  # a change below half a level is no change
 _NOISE = 0.4  # of the finest contrast in skin; the rest is pores
@@ -28,12 +31,8 @@ def _grain(head: Head) -> float:
     return float((grey - blur(grey, 1)).abs().flatten().quantile(0.4)) / 0.52 * 0.7
 
 
-@torch.no_grad()
-def paste_back(blended: Latent) -> Result:
-    """The source photo with the new hair. Pixels that the overlay does not touch stay exactly as they were."""
-    head, overlay = blended.head, blended.overlay
-    if overlay is None:
-        raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
+def _lay(pixels: Tensor, masks: Tensor, overlay: Overlay, to_photo: Tensor, grain: float) -> None:
+    """Change a photo's [1, 3, H, W] pixels, and its [1, 2, H, W] masks of new hair and of what is uncovered."""
     window, device = overlay.window, overlay.add.device
     per_cell = window.per_cell(overlay.add)
     # Long hair can leave the canvas. It fades there, so that no straight edge shows.
@@ -45,11 +44,9 @@ def paste_back(blended: Latent) -> Result:
     if not layers.sum().isfinite():
         raise HairError("The blend holds values that are not numbers. Lower the rates or the loss weights.")
 
-    pixels = head.photo.pixels.clone()
-    masks = torch.zeros(1, 2, *head.photo.size)
-    to_photo = affine.compose(head.to_photo, window.frame(per_cell))
-    rows, columns = affine.footprint(to_photo, size_of(layers), head.photo.size)
-    grain, width = _NOISE * _grain(head), columns.stop - columns.start
+    to_photo = affine.compose(to_photo, window.frame(per_cell))
+    rows, columns = affine.footprint(to_photo, size_of(layers), size_of(pixels))
+    width = columns.stop - columns.start
     noise = torch.Generator(device).manual_seed(0)
     for top in range(rows.start, rows.stop, step := max(_BAND // width, 1)):
         band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)
@@ -62,6 +59,24 @@ def paste_back(blended: Latent) -> Result:
         change = add.addcmul(old, gone, value=-1).add_(speckle)
         touched = change.abs().amax(1, keepdim=True) > _FAINT
         pixels[..., band, columns] = change.add_(old).clamp_(0, 1).where(touched, old)
-        masks[..., band, columns] = shown[:, :2]
+        masks[..., band, columns] = shown[:, :2].maximum(masks[..., band, columns].to(device) * (1 - shown[:, :1]))
+
+
+def _painting(plate: Plate) -> Overlay:
+    window = Window.around(plate.cover, 2 * canvas.CELL)
+    image, cover = window.of(plate.image), window.of(plate.cover)
+    return Overlay((1 - cover).expand_as(image), image * cover, torch.zeros_like(cover), cover, window)
+
+
+@torch.no_grad()
+def paste_back(blended: Latent) -> Result:
+    """The source photo with the new hair. Pixels that the overlay does not touch stay exactly as they were."""
+    head, overlay = blended.head, blended.overlay
+    if overlay is None:
+        raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
+    pixels, masks, grain = head.photo.pixels.clone(), torch.zeros(1, 2, *head.photo.size), _NOISE * _grain(head)
+    if overlay.below is not None:
+        _lay(pixels, masks, _painting(overlay.below), lowered(head.to_photo), grain)
+    _lay(pixels, masks, overlay, head.to_photo, grain)
     notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
     return Result(Photo(pixels, head.photo.alpha, head.photo.profile), masks[:, :1], masks[:, 1:], notes)

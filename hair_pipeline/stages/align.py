@@ -29,7 +29,7 @@ from .wiring import same_models
 
 _MIRROR_GAIN = 15  # degrees that a mirror must save, since it also moves the parting
 _POSED = 0.05  # the pose loss at which the head is turned: under two canvas pixels
-_BEND = (1.5, 32.0)  # canvas pixels that a flow can travel: between like views, and after a full turn
+_BEND = 32.0  # canvas pixels that a flow can travel after a full turn
 _GENERATOR_SHARE = 0.25  # of the shape of turned hair, inside the crop
 
 
@@ -89,11 +89,11 @@ def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progres
     firm, size = firm_hair(reference), size_of(placed.flows)
     hair = hair * firm.amax()  # the turner draws a little hair even on the bald
     knots = placed.flows.new_zeros(len(placed.flows), 2, *KNOTS)
-    # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
-    shown = canvas.sample(resize(reference.inside, size), placed.flows[:1])
-    problem = flow_problem(placed.flows, knots, resize(firm, size), resize(hair, size) * shown)
-    # Between like views the hair already lies right, and bending it far would only change the cut.
-    optimize(problem, steps, (_BEND[0] + (_BEND[1] - _BEND[0]) * placed.turned) / max(steps, 1), progress)
+    if placed.turned and steps:  # between like views the hair already lies right
+        # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
+        shown = canvas.sample(resize(reference.inside, size), placed.flows[:1])
+        problem = flow_problem(placed.flows, knots, resize(firm, size), resize(hair, size) * shown)
+        optimize(problem, steps, _BEND * placed.turned / steps, progress)
     return Warp(source, full_flow(bent(placed.flows, knots)), hair, clear, front)
 
 

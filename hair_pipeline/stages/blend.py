@@ -12,6 +12,7 @@ from ..hair.bare import pores
 from ..hair.carry import Carried, carry, hair_window
 from ..hair.light import Dye, contact_shadow, recolour, refocus, relight
 from ..hair.matte import cut_out, firm_hair
+from ..hair.plate import paint_plate
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, mean_within, resize, shrink
 from ..labels import Label, among
@@ -22,7 +23,7 @@ from ..photo.profiles import convert
 from ..presets import BlendSettings
 from ..values import Head, Latent, Objective, Overlay, Plate, Progress, silent
 from ..window import Window
-from .inpaint import WRONG_OBJECTIVE, paint_plate
+from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
 from .viewer import View, Viewer
 from .wiring import expect_head, same_models
@@ -96,7 +97,7 @@ def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, 
     light = (1 - alpha) * (1 - shadow * window.of(cast, per_cell).maximum(hair.shade)).clamp_(0, 1)
     bare = window.of(plate.image, per_cell, sharp=True) * pores(objective, window, per_cell)
     add = (bare * (cover * light)).addcmul_(colour, alpha)
-    return Overlay(((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window)
+    return Overlay(((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window, below=plate.below)
 
 
 def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..hair.matte import matte
+from ..hair.removal import old_hair
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, grow, ramp, shrink, size_of
-from ..imaging.regions import joined
+from ..imaging.filters import blur, grow, size_of
 from ..labels import Brush, Label, among
+from ..memory import remembered
 from ..photo.frame import ear_top
 from ..values import Head, Latent, Objective, Warp
 from .align import unaligned
@@ -30,7 +30,6 @@ class Shape:
 
 
 _UNCHANGED = Shape()
-_DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
 
 
 def warp_of(aligned: Latent, source: Head) -> Warp:
@@ -49,33 +48,6 @@ def _from_photo(picture: Tensor, head: Head) -> Tensor:
     return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
 
 
-def _removed(head: Head, keep_hat: bool) -> Tensor:
-    """The old hair with its stray strands and its shadow, and the hat."""
-    hat = among(head.labels, Label.HAT)
-    worn = (head.hair > 0.2).float().maximum(hat * (not keep_hat))
-    cut = matte(head)
-    colour, alpha = cut.window.to_map(cut.colour), cut.window.to_map(cut.alpha)
-    # Single hairs on skin and clothes: thin lines near the hair that lean toward its colour.
-    around = blur_within(head.image, 1 - worn, 3)
-    line, detail = colour - around, head.image - around
-    toward = (detail * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(0.02)
-    beard = (canvas.positions(canvas.SIZE, hat.device)[:, 1:] > canvas.CENTRE[1]) * among(head.labels, Label.SKIN)
-    beard = beard.maximum(grow(among(head.labels, *_DETAILS), 3))
-    strands = (alpha > 0.05).float().maximum((toward > 0.14) * grow(worn, 14) * (1 - beard))
-    # A plain backdrop is easy to paint, and shows the faintest hair.
-    backdrop = shrink(among(head.beneath, Label.BACKGROUND), 3)
-    grain = blur_within(
-        detail.abs().mean(1, keepdim=True).clamp_max(0.03), backdrop * head.inside * (1 - grow(worn, 6)), 12
-    )
-    faint = (toward * line.norm(dim=1, keepdim=True) > (4 * grain).clamp_min(0.02)) * (grain < 0.007) * backdrop
-    strands = strands.maximum(faint * joined(grow(faint * grow(worn, 32), 3).maximum(grow(worn, 14)), worn))
-    behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
-    worn = worn.maximum(grow(worn, 6) * (1 - beard) * among(head.beneath, Label.SKIN))  # the fringe's shadow
-    removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
-    spared = among(head.labels, *_DETAILS).maximum(hat * keep_hat).maximum(head.hands)
-    return removed * (1 - ramp(blur(spared, 1), 0.5, 0.95))
-
-
 @torch.no_grad()
 def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
     same_models(aligned, source)
@@ -83,7 +55,8 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
         raise HairError(f"The mask's mode must be replace, add or remove, not {shape.mode!r}.")
     head = source.head
     warp = warp_of(aligned, head)
-    hair, front, beneath, removed = warp.hair, warp.front, head.beneath, _removed(head, shape.keep_hat)
+    hair, front, beneath = warp.hair, warp.front, head.beneath
+    removed = remembered(head, old_hair, shape.keep_hat)
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 2
     outer = (
