@@ -40,5 +40,13 @@ class Memory:
 
 def remembered(head: "Head", compute: Callable[..., Value], *settings: Hashable) -> Value:
     """`compute(head, *settings)`, which is done again only for another head. Its value must not hold the photo."""
-    key = (compute, settings, fingerprint(head.image), head.face, head.photo.size, head.photo.profile, head.image.device)
+    key = (
+        compute,
+        settings,
+        fingerprint(head.image),
+        head.face,
+        head.photo.size,
+        head.photo.profile,
+        head.image.device,
+    )
     return head.models.memory.recall(key, lambda: compute(head, *settings))

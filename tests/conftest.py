@@ -84,3 +84,16 @@ def command(tmp_path, monkeypatch, capsys):
         return status, capsys.readouterr().err.splitlines()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def long_haired(example):
+    """An example whose shoulders are drawn out until its hair hangs far below the canvas."""
+    import torch
+
+    from hair_pipeline.imaging.filters import resize
+
+    pixels = example("long-dark").pixels
+    return hair_pipeline.Photo(
+        torch.cat([pixels[..., :600, :], resize(pixels[..., 600:, :], (900, 704), True)], 2).clamp(0, 1)
+    )

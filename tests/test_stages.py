@@ -50,7 +50,7 @@ def problem_of(name, run, preset=BALANCED):
             "feature": lambda: feature_problem(head, white, run.source.f.clone(), preset.embed),
             "pose": lambda: pose_problem(run.reference, head, warp.hair, shift, preset.align),
             "flow": lambda: flow_problem(flows, torch.zeros(len(flows), 2, *KNOTS), *masks),
-            "label": lambda: label_problem(run.source, run.objective, shift, preset.inpaint),
+            "label": lambda: label_problem(run.source, run.objective, torch.zeros(1, 1, 512), preset.inpaint),
             "mix": lambda: mix_problem(run.inpainted, run.aligned, run.objective, 0 * white + 0.5, preset.blend),
         }[name]()
     first = problem.variables[0]

@@ -71,7 +71,7 @@ def test_a_run_repeats_exactly_and_a_known_photo_is_not_embedded_again(run, mode
         return tasks
 
     models.memory.clear()
-    assert tasks_of_a_run() - tasks_of_a_run() == {"Embedding the head"}
+    assert tasks_of_a_run() - tasks_of_a_run() == {"Embedding the head", "Inpainting the source"}
 
 
 def test_from_long_to_short_the_old_hair_is_gone(run, models):

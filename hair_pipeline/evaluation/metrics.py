@@ -56,10 +56,6 @@ def to_lab(image: Tensor) -> Tensor:
     return torch.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], 1)
 
 
-def _crop_mask(like: Tensor) -> Tensor:
-    return canvas.around(torch.ones_like(canvas.crop_of(like)))
-
-
 def kept(result: Look, source: Look) -> dict[str, float]:
     """PSNR and SSIM over the part of the FFHQ crop that is away from the old hair, the hat and the new hair."""
     hair = among(source.labels, Label.HAIR, Label.HAT).maximum(result.hair)
@@ -79,7 +75,7 @@ def transferred(result: Look, reference: Look, truth: Look | None) -> dict[str, 
     """
     scores, wanted = {}, truth or reference
     labs = [to_lab(side.image) for side in (result, wanted)]
-    for prefix, frame in (("", _crop_mask(result.inside)), ("head ", torch.ones_like(result.inside))):
+    for prefix, frame in (("", canvas.crop_mask(result.inside.device)), ("head ", torch.ones_like(result.inside))):
         ours, theirs = result.hair * frame, wanted.hair * frame
         either = ours.maximum(theirs) * result.inside * wanted.inside
         if truth is not None and either.any():

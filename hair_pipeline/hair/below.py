@@ -25,7 +25,7 @@ def moved(picture: Tensor, down: int) -> Tensor:
 
 
 def _like_own_hair(head: Head, tokens: Tensor) -> Tensor:
-    """The map of where backbone features resemble this head's hair. Far from a face, the parser takes stripes for hair."""
+    """The map of where backbone features resemble this head's hair. Down there the parser takes stripes for hair."""
     own = (resize(head.hair, size_of(head.tokens)) > 0.9).flatten()
     alike = F.normalize(tokens[0].flatten(1).T) @ F.normalize(head.tokens[0].flatten(1).T).T * own
     return (resize(alike.topk(5).values.mean(1).view_as(tokens[:, :1]), canvas.SIZE) > _ALIKE).float()

@@ -8,15 +8,17 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, spread
+from ..imaging.filters import blur, blur_within, grow, ramp, resize, shrink
 from ..imaging.regions import joined
 from ..labels import FACE, FLESH, Label, among
+from ..photo.frame import ear_top
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .groom import Nature, groom
 from .light import sharper
 from .matte import cut_out, firm_hair
 from .quilt import choose_patches, stitch
+from .tone import broad_tone, tone_by_height, tone_gain
 
 _STRAY = 24  # canvas pixels by which a strand may leave the hair
 
@@ -55,17 +57,12 @@ def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
     return among(labels, *FLESH) * (1 - hair)
 
 
-def _tone(colour: Tensor, weight: Tensor) -> Tensor:
-    """The broad colour of an RGB map, continued everywhere. It is a mean of logarithms, so that no glint spreads."""
-    return spread((colour + 0.03).log(), weight, 7).exp() - 0.03
-
-
 def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
     """RGB maps of the hair as the flows alone would lay it, stretched or not, and of its broad tone."""
     colour, alpha = canvas.sample(small.expand(len(shares), -1, -1, -1), warp.flows).split([3, 1], 1)
     weight = ramp(alpha, 0.6, 0.95) * (shares + 0.02)
     rough = (colour * (weight + 1e-4)).sum(0, keepdim=True) / (weight + 1e-4).sum(0, keepdim=True)
-    return rough, _tone(rough, weight.sum(0, keepdim=True) * wanted)
+    return rough, broad_tone(rough, weight.sum(0, keepdim=True) * wanted)
 
 
 def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
@@ -79,7 +76,9 @@ def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
     return ramp(crossings[0] / crossings[1].clamp_min(1), 1.3, 2.2)
 
 
-def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor) -> tuple[Tensor, ...]:
+def _opacity_bounds(
+    objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor, close: Tensor
+) -> tuple[Tensor, ...]:
     """Maps of the least opacity, the least and the most that patches may have, and the most of all."""
     depth = blur(wanted, 1.6).lerp(
         blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
@@ -88,7 +87,11 @@ def _opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: T
     body = 1 - among(objective.beneath, Label.BACKGROUND)
     tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
     strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, _STRAY - 4), 1.4)
-    return tucked, ramp(depth, 0.65, 0.98) * (1 - seen), ramp(depth, 0.08, 0.42), strays * (1 - objective.front)
+    # Hair that lies `close` to the skull has just the wanted outline.
+    exact = ramp(blur(wanted, 1), 0.3, 0.7)
+    least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(close * exact * blur(1 - body, 1.4).maximum(1 - seen))
+    most = strays.lerp(grow(exact, 1), close * blur(1 - body, 1.4))
+    return tucked, least, ramp(depth, 0.08, 0.42), most * (1 - objective.front)
 
 
 def hair_window(objective: Objective) -> Window:
@@ -96,10 +99,38 @@ def hair_window(objective: Objective) -> Window:
     return Window.around(objective.hair.maximum(objective.removed) > 0.01, margin=_STRAY + 4)
 
 
+def _grown(
+    small: Tensor, reference: Head, warp: Warp, objective: Objective, shares: Tensor, wanted: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The patches for what the flows do not bring, and the RGB map of gains that evens out their broad tones.
+
+    `small` is the RGBA map of the reference's hair.
+    """
+    hair, seen = firm_hair(reference), shares.sum(0, keepdim=True)
+    rough, tone = _rough(small, warp, shares, objective.hair)
+    far = ramp(blur(seen * objective.hair, 8), 0.4, 0)
+    tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), 0.7 * far)
+    theirs = torch.cat([small[:, :3], hair, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
+    ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
+    patches = choose_patches(theirs, ours, seen, warp.flows)
+
+    window = hair_window(objective)
+    at = window.positions(canvas.CELL, small.device)
+    broad = stitch(partial(canvas.sample, broad_tone(small[:, :3], small[:, 3:] * hair)), patches, at, 5)
+    even = blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(1 - far / 2))
+    return patches, window.to_map((even + 0.03) / (broad + 0.03), 1)
+
+
+def _without_flecks(alpha: Tensor, window: Window, shape: Tensor, doubtful: Tensor) -> Tensor:
+    """Patches and cluttered backdrops leave flecks in the air. `shape` and `doubtful` are maps."""
+    flecks = (window.to_map(alpha) > 0.12).float()
+    flecks = grow(flecks - joined(flecks, (shape > 0.5).float()), 2)
+    return alpha * window.of(1 - flecks * doubtful * (1 - grow(shape, 1)), window.per_cell(alpha))
+
+
 def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> Carried:
     """The new hair, in a window of the source's canvas."""
-    hair = firm_hair(reference)
-    usable = shrink(reference.inside, 2)
+    head, hair, usable = objective.head, firm_hair(reference), shrink(reference.inside, 2)
     shares = _shares(torch.cat([hair, usable], 1), warp, objective)
     seen = shares.sum(0, keepdim=True)
     if not (objective.hair > 0.5).any():
@@ -108,45 +139,34 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
 
-    def part(picture: Tensor) -> Tensor:
-        return window.of(picture, per_cell)
-
-    cut = cut_out(reference, per_cell, objective.head.photo.profile)
+    part = partial(window.of, per_cell=per_cell)
+    cut = cut_out(reference, per_cell, head.photo.profile)
     layer = torch.cat([cut.colour, cut.alpha, cut.shade, cut.measured], 1)
-    read = partial(cut.window.sample, layer, mode="bicubic")
-    small = cut.window.to_map(layer[:, :4])
-    rough, tone = _rough(small, warp, shares, objective.hair)
-    wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
+    read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
         shown = shown + read(part(flow)) * part(share)
 
-    theirs = torch.cat([small[:, :3], hair, _beside_skin(hair, reference.labels), usable], 1)
-    ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
-    patches = choose_patches(theirs, ours, seen, warp.flows)
-    # Patches bring the detail. Their broad tones differ, so those are evened out.
-    at = window.positions(canvas.CELL, layer.device)
-    broad = stitch(partial(canvas.sample, _tone(small[:, :3], small[:, 3:] * hair)), patches, at, 5)
-    even = (blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(ramp(blur(seen * wanted, 10), -0.3, 0.3))) + 0.03) / (broad + 0.03)
-    unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
-    grown = stitch(read, patches, unseen.positions(per_cell, layer.device), 5)
+    wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
+    nature = Nature.of(reference, small[:, :3], sharper(head, reference, per_cell))
+    close = nature.close * ramp(canvas.positions(canvas.SIZE, hair.device)[:, 1:] - ear_top(head.landmarks), 40, 10)
     frizz = _frizz(reference, small[:, 3:], usable)
-    tucked, least, fringe, most = _opacity_bounds(objective, wanted, seen, frizz)
-    grown *= unseen.of(torch.cat([window.to_map(even, 1), fringe, 0 * fringe + 1, frizz + 0 * fringe], 1) * (1 - seen), per_cell)
-    unseen.inside(window, shown).add_(grown)
+    tucked, least, fringe, most = _opacity_bounds(objective, wanted, seen, frizz, close)
+    patches, gains = _grown(small, reference, warp, objective, shares, wanted)
+    unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
+    # Patches bring their own outline only to frizzy hair.
+    gains = torch.cat([gains, fringe, torch.ones_like(seen), frizz.expand_as(seen)], 1) * (1 - seen)
+    grown = stitch(read, patches, unseen.positions(per_cell, hair.device), 5)
+    unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
 
     colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
     skin = blur(among(objective.beneath, *FACE), 1.4)
-    nature = Nature.of(small[:, :3], hair, sharper(objective.head, reference, per_cell))
-    colour, alpha = groom(colour, alpha, measured, window.of(least), window.of(seen), window.of(skin), nature)
+    colour, alpha = groom(colour, alpha, measured, window.of(torch.cat([least, seen, skin, close], 1)), nature)
     alpha = alpha.maximum(part(tucked)).mul_(part(most))
-    # Patches and cluttered backdrops leave flecks in the air.
-    flecks = (window.to_map(alpha) > 0.12).float()
-    flecks = flecks - joined(flecks, (objective.hair > 0.5).float())
-    alpha *= 1 - part(grow(flecks, 2) * (1 - seen * window.to_map(measured))) * (1 - part(grow(objective.hair, 1)))
-    close = ramp(blur(window.to_map(alpha), 4), 0.02, 0.3)
-    shade = shade * part(skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1) * close)
-    # A turn changes how much shows of the light and the dark side. The hair's colour as a whole stays.
-    layers = (small, window.to_map(torch.cat([colour, alpha], 1)))
-    before, after = (mean_within((one[:, :3] + 0.08).log(), one[:, 3:].square()) for one in layers)
-    return Carried((colour * (before - after).clamp(-0.35, 0.35).exp()).clamp_(0, 1), alpha, shade, seen)
+    alpha = _without_flecks(alpha, window, objective.hair, 1 - seen * window.to_map(measured))
+    laid = window.to_map(alpha)
+    beside = (
+        ramp(blur(laid, 4), 0.02, 0.3) * skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
+    )
+    gain = tone_gain(small, torch.cat([window.to_map(colour), laid], 1))
+    return Carried((colour * gain).clamp_(0, 1), alpha, shade * part(beside), seen)

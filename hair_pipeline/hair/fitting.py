@@ -11,6 +11,7 @@ from ..labels import FACE, Label, among
 from ..networks.turner import BODY, EAR, EMPTY, HAIR, SIZE
 from ..photo.frame import ear_top
 from ..values import Head
+from .matte import closeness
 from .placing import Placed
 from .strands import speckle
 
@@ -47,7 +48,7 @@ def _ears_in_front(shown: Tensor, hair: Tensor, ears: Tensor) -> Tensor:
 
 def _gaps(parts: Tensor, source: Head, in_front: Tensor) -> Tensor:
     """Where hair must go on, since the reference's head hid it or was smaller than the source's."""
-    hair, empty, body = masks = (parts[:, [HAIR, EMPTY, BODY]] > 0.5).float().split(1, 1)
+    hair, empty, _ = masks = (parts[:, [HAIR, EMPTY, BODY]] > 0.5).float().split(1, 1)
     to_hair, to_empty, to_body = (-_STEP * signed_distance(torch.cat(masks, 1))).split(1, 1)
     background, ears = _mask(source.beneath, Label.BACKGROUND), _mask(source.beneath, Label.EAR)
     depth = _below_ears(source)
@@ -87,6 +88,15 @@ def _tapered(shape: Tensor, reference: Head, source: Head) -> Tensor:
     return shape * (1 - ramp(away - allowed, -3, 5) * ramp(depth, -15, 0) * ramp(hanging, 900, 300))
 
 
+def _on_skull(shape: Tensor, parts: Tensor, source: Head) -> Tensor:
+    """Hair that has no outline of its own: above the ears it is as round as a skull, and no smaller than this one."""
+    skull, ears = _mask(source.beneath, *FACE), _mask(source.beneath, Label.EAR)
+    least = _mask(source.labels, *FACE).maximum(shrink(skull, 1))
+    head = ramp(blur(shape.maximum(least), 3.2), 0.44, 0.54)
+    bare = (parts[:, BODY, None] + parts[:, EAR, None] > 0.5) * (1 - shape) * (skull + ears)
+    return shape.lerp(head * (1 - bare), ramp(_below_ears(source), 12, -4))
+
+
 def _ended(shape: Tensor) -> Tensor:
     """Hair that runs off the canvas ends before that, in rounded locks."""
     height = canvas.positions(SIZE, shape.device)[:, 1:]
@@ -115,6 +125,7 @@ def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, 
     shape = shape.maximum(chinks)
     if placed.turned:
         shape = shape.lerp(_tidied(_tapered(shape, reference, source), source), min(2 * placed.turned, 1))
+    shape = shape.lerp(_on_skull(shape, parts, source), closeness(reference))
     shape = ramp(resize(blur(_ended(shape), 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)
     clear = resize((parts[:, EMPTY, None] > 0.5).float(), canvas.SIZE) * (1 - shape)
     return shape, clear, _front(placed, reference, source, ears)

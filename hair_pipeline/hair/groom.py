@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 
 from ..imaging.filters import blur, blur_within, mean_within, ramp, resize, shrink, size_of
+from ..photo.frame import ear_top
+from ..values import Head
+from .matte import closeness, firm_hair
 from .strands import comb, fibres, grain, heading, lightness, speckle
 
 
@@ -13,51 +16,61 @@ class Nature(NamedTuple):
     """What kind of hair it is. Tensors are [1, 1, 1, 1]."""
 
     straight: Tensor  # 0 for coils and stubble, 1 for long parallel strands
-    thick: Tensor  # 0 for hair that lies close to the head, 1 for a mane
+    thick: Tensor  # 1 for a mane
+    close: Tensor  # 1 for hair that lies on the skull
+    shaved: Tensor  # 1 for stubble, through which the scalp shows
     coarse: Tensor  # 0 if its photo is as sharp as is wanted, 1 if it is far softer
     contrast: Tensor  # between neighbouring strands, as a share of their brightness
 
     @staticmethod
-    def of(image: Tensor, hair: Tensor, sharper: Tensor) -> "Nature":
-        """From an RGB map and the map of its hair, and how many times sharper the result should be."""
+    def of(head: Head, image: Tensor, sharper: Tensor) -> "Nature":
+        """Of a head, given the RGB map of its hair and how many times sharper the result should be."""
+        hair = firm_hair(head)
         grey, inner = lightness(image), shrink(hair, 3) + 1e-3 * hair
         agreement = grain(grey, inner).square().sum(1, keepdim=True).sqrt()
         contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
         thick = ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
-        return Nature(ramp(mean_within(agreement, inner), 0.3, 0.6), thick, ramp(sharper, 1.2, 3), 1.5 * contrast)
+        straight = ramp(mean_within(agreement, inner), 0.3, 0.6)
+        hanging = hair[..., round(ear_top(head.landmarks)) + 55 :, :].sum()
+        close = closeness(head)
+        shaved = close * (1 - straight) * ramp(hanging, 300, 50)
+        return Nature(straight, thick, close, shaved, ramp(sharper, 1.2, 3), 1.5 * contrast)
 
 
-def groom(
-    colour: Tensor, alpha: Tensor, measured: Tensor, least: Tensor, seen: Tensor, skin: Tensor, nature: Nature
-) -> tuple[Tensor, Tensor]:
+def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, nature: Nature) -> tuple[Tensor, Tensor]:
     """The hair's colour and opacity, groomed.
 
-    `colour`, `alpha` and `measured` are a carried `Matte`'s. The rest are [1, 1, h, w] in 0..1, in canvas pixels, of
-    the same window: the least opacity, where the hair is not grown from patches, and where it lies on the face.
+    `colour`, `alpha` and `measured` are a carried `Matte`'s. `guides` is [1, 4, h, w] in 0..1, in canvas pixels, of the
+    same window: the least opacity, and where the hair is not grown from patches, lies on the face, and hugs the skull.
     """
+    seen = guides[:, 1:2]
     size, zoom = size_of(alpha), alpha.shape[-1] / seen.shape[-1]
     small = resize(torch.cat([colour, alpha], 1), size_of(seen))
     grey, inner = lightness(small[:, :3]), shrink(ramp(small[:, 3:], 0.6, 0.9), 2) + 1e-4 * small[:, 3:]
     across = grain(grey, inner, 11).lerp(grain(grey, inner, 4), seen)
     stray = (0.5 - 0.38 * nature.straight) * speckle(seen, 5, 0)
     patched = ramp(blur_within(1 - seen, small[:, 3:] + 0.01, 4), 0.1, 0.7)
-    maps = (across, stray, least, seen, skin, patched)
-    across, stray, least, seen, skin, patched = (resize(part, size) for part in maps)
+    enlarged = resize(torch.cat([across, stray, patched, guides], 1), size)
+    across, stray, patched, least, seen, skin, close = enlarged.split([2, 1, 1, 1, 1, 1, 1], 1)
     way = heading(across, stray) * (0.2 + 0.8 * nature.straight)
     strands = fibres(way, 22 * zoom, 0.55 * zoom**0.6)
 
     # Patches meet at angles. Combing joins them, unless they are braids, and drawn strands stand in for the detail that it takes.
     combed = comb(colour, heading(across) * patched * nature.straight * ramp(nature.contrast, 0.23, 0.16), 20 * zoom)
     lost = blur((lightness(colour) - lightness(combed)).abs(), 4 * zoom)
-    plain = (1 - alpha).clamp_min(0.45 * nature.coarse) * nature.contrast  # at its edge the matte is a smooth colour
+    plain = (1 - alpha).clamp_min(0.45 * nature.coarse) * nature.contrast  # a matte's edge is a smooth colour
     colour = (combed + 0.08) * (strands * lost.maximum(plain) * ramp(combed.amax(1, True), 1.15, 0.5)).exp() - 0.08
 
     alpha = alpha.maximum(least)
     # Thick curls end in a deep, lumpy edge; stubble and sleek hair in a shallow one.
-    bushy = (1 - nature.straight) * nature.thick * (1 - skin)
+    loose = 1 - 0.85 * close
+    bushy = (1 - nature.straight) * nature.thick * (1 - skin) * loose
     depth = blur(alpha, 1.3 * zoom).lerp(blur(alpha, 3 * zoom), skin * (1 - 0.5 * nature.straight))
-    depth = comb(depth.lerp(blur(alpha, 7 * zoom), bushy), way * (1 - 0.5 * skin), 28 * zoom)
-    lumps = 0.2 * strands + bushy * (0.1 * speckle(alpha, 2.5 * zoom, 2) + 0.15 * speckle(alpha, 9 * zoom, 3))
+    depth = comb(depth.lerp(blur(alpha, 7 * zoom), bushy), way * (loose * (1 - skin) + 0.5 * skin), 28 * zoom)
+    lumps = 0.2 * strands * loose.maximum(skin) + bushy * (
+        0.1 * speckle(alpha, 2.5 * zoom, 2) + 0.15 * speckle(alpha, 9 * zoom, 3)
+    )
     frayed = ramp(depth + lumps * (4 * depth * (1 - depth)).clamp_min(0).sqrt(), 0.15, 0.85)
+    scalp = nature.shaved * skin * (0.18 + 0.1 * strands).clamp(0, 1)
     blunt = (1 - ramp(measured, 0.3, 0.8)).maximum(skin * (1 - 0.6 * seen))
-    return colour.clamp(0, 1), alpha.lerp(frayed, blunt)
+    return colour.clamp(0, 1), alpha.lerp(frayed, blunt) * (1 - scalp)

@@ -9,7 +9,7 @@ from .strands import lightness
 
 
 def _against_the_rest(image: Tensor, body: Tensor) -> tuple[Tensor, Tensor]:
-    """For an RGB picture and the mask of its hair: the local share of the usual contrast, and how much lighter it is."""
+    """For an RGB picture and the mask of its hair: the share of the usual contrast, and how much lighter it is."""
     inner, light = shrink(body, 3), lightness(image)
     detail = (light - blur_within(light, body, 1.4)).abs()
     detail = blur_within(detail, shrink(body, 1) + 1e-3 * body, 2.5) / mean_within(detail, inner).clamp_min(1e-4)
@@ -30,6 +30,6 @@ def veil(image: Tensor, body: Tensor) -> Tensor:
     detail, lighter = _against_the_rest(image, body)
     colour = blur_within(image, shrink(body, 1), 5)
     grey = colour.std(1, keepdim=True) < 0.12 * colour.mean(1, keepdim=True)
-    near = blur(grow(shrink((detail < 0.6) * (lighter > 0.55) * grey * body, 7), 45), 8)
+    near = blur(grow(shrink((detail < 0.6) * (lighter > 0.55) * grey * body, 7), 60), 8)
     floor = spread(image.amin(1, keepdim=True), shrink(body, 1), 5)
     return (floor - mean_within(floor, body * (1 - near))).clamp(0, 0.7) * ramp(near, 0, 1)

@@ -10,6 +10,7 @@ from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize
 from ..labels import FACE, Label, among
 from ..networks.painter import underpaint
 from ..photo.crop import picture_in
+from ..photo.frame import head_pose
 from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
@@ -42,6 +43,15 @@ def firm_hair(head: Head) -> Tensor:
     outline = grow(among(head.labels, Label.BACKGROUND, Label.CLOTHES), 10)
     firm = (_likely(head) > 0.5 + 0.3 * outline).float()
     return firm * (firm.sum() > _FEWEST)
+
+
+def closeness(head: Head) -> Tensor:
+    """[]: 1 for hair that lies on the skull, shaved or drawn tight, and 0 for hair that stands off the crown."""
+    middle = round(float(head.landmarks[10, 0] + head_pose(head.landmarks)[0, 3]) / 2)
+    crown = (firm_hair(head) * among(head.beneath, Label.BACKGROUND))[
+        ..., : canvas.CENTRE[1] - 34, middle - 45 : middle + 45
+    ]
+    return ramp(crown.sum(2).mean(), 16, 9)
 
 
 def _certain(head: Head) -> Tensor:
@@ -126,7 +136,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     share = ((image - backing) * line).sum(1, keepdim=True) / span
     floor = (0.06 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
     measured = ((share - floor) / (0.85 - floor)).clamp(0, 1)
-    solid = solid * (1 - see_through * ramp(share, 0.75 , 0.45))
+    solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)
     gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)
     colour = (front + (image - backing - alpha * line) * gain).clamp(0, 1)

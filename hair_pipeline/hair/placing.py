@@ -99,4 +99,6 @@ def place(reference: Head, source: Head) -> Placed:
     # Hair that lies on the chest stays there when the head turns.
     draped = lying[:, HAIR, None] * resize(among(reference.beneath, Label.CLOTHES, Label.NECK), SIZE)
     draped = ramp(blur(canvas.sample(draped, own), 7), 0.03, 0.2) * ramp(at[:, 1:], 290, 350)
-    return Placed(blur(canvas.sample(lying, own), 0.8).lerp(parts, turned * (1 - draped)), torch.cat([own, twin]), turned)
+    return Placed(
+        blur(canvas.sample(lying, own), 0.8).lerp(parts, turned * (1 - draped)), torch.cat([own, twin]), turned
+    )

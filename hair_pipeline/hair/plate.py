@@ -67,8 +67,8 @@ def paint_plate(objective: Objective, drawn: tuple[Tensor, Tensor] | None = None
     image = _painted(objective)
     if drawn is not None:
         image = bare_skin(image, objective, *drawn)
+    below = None if lower is None else _plate_below(lower, image)
     # Hairs too faint to be found still show on a plain backdrop.
     plain = plain_backdrop(head) * grow((head.hair > 0.2).float(), 19)
     image = image.lerp(blur_within(image, plain, 3), plain)
-    below = None if lower is None else _plate_below(lower, image)
     return Plate(image, cover.maximum(plain * ramp(blur(plain, 1.4), 0.5, 1)), below)

@@ -48,7 +48,9 @@ def beyond_jaw(landmarks: Tensor, device: torch.device) -> Tensor:
     sides = torch.from_numpy(sides).float().to(device)[:, :, None, None]
     where = canvas.positions(canvas.CELLS, device)
     outside = ((sides[:, :2] * where).sum(1) + sides[:, 2]).amax(0)[None, None]
-    return ramp(resize(outside, canvas.SIZE), 1, 6) * (canvas.positions(canvas.SIZE, device)[:, 1:] > ear_top(landmarks) + 25)
+    return ramp(resize(outside, canvas.SIZE), 1, 6) * (
+        canvas.positions(canvas.SIZE, device)[:, 1:] > ear_top(landmarks) + 25
+    )
 
 
 def _beyond_neck(poses: Tensor, size: Size) -> Tensor:
@@ -58,7 +60,9 @@ def _beyond_neck(poses: Tensor, size: Size) -> Tensor:
     return ramp((x - middle).abs() - 0.35 * (y - _CHIN - 10).clamp_min(0), 46, 62)
 
 
-def see_beneath(layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor, faceless: Tensor | None = None) -> Tensor:
+def see_beneath(
+    layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor, faceless: Tensor | None = None
+) -> Tensor:
     """The labels as if there were no hair, no hat and no frame. `poses` is [B, 3, 4], `faceless` a `beyond_jaw`."""
     hidden = grow(among(labels, Label.HAIR, Label.HAT), 3).maximum(grow(1 - inside, 1))
     logits = layout(labels, hidden, poses)

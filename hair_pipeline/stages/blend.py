@@ -81,7 +81,7 @@ def _dye(colour: Colour, onto: Head, strength: float) -> Dye:
 def _shade(hair: Carried, window: Window, view: View) -> Tensor:
     """The generator's light and shade, for hair that was grown from patches: a map of gains."""
     alpha = window.to_map(hair.alpha)
-    weight = shrink(alpha, 2) * canvas.around(torch.ones_like(canvas.crop_of(alpha)))
+    weight = shrink(alpha, 2) * canvas.crop_mask(alpha.device)
     drawn = canvas.around(resize(view.sketch.image, (canvas.CROP, canvas.CROP)).clamp(0, 1))
     ours, theirs = (picture.mean(1, keepdim=True) + 0.05 for picture in (window.to_map(hair.colour), drawn))
     ratio = blur_within((theirs / ours).log(), weight, 8)
@@ -97,7 +97,9 @@ def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, 
     light = (1 - alpha) * (1 - shadow * window.of(cast, per_cell).maximum(hair.shade)).clamp_(0, 1)
     bare = window.of(plate.image, per_cell, sharp=True) * pores(objective, window, per_cell)
     add = (bare * (cover * light)).addcmul_(colour, alpha)
-    return Overlay(((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window, below=plate.below)
+    return Overlay(
+        ((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window, below=plate.below
+    )
 
 
 def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:

@@ -58,7 +58,7 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     hair, front, beneath = warp.hair, warp.front, head.beneath
     removed = remembered(head, old_hair, shape.keep_hat)
     # The guess at a bald head may be larger than the head under the new hair.
-    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 2
+    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 18
     outer = (
         grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
     )
