@@ -110,7 +110,8 @@ def _grown(
     rough, tone = _rough(small, warp, shares, objective.hair)
     far = ramp(blur(seen * objective.hair, 8), 0.4, 0)
     tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), 0.7 * far)
-    theirs = torch.cat([small[:, :3], hair, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
+    dense = hair * ramp(blur_within(small[:, 3:], hair, 3), 0.55, 0.85)  # wisps would be mottled if made solid
+    theirs = torch.cat([small[:, :3], dense, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
     ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
     patches = choose_patches(theirs, ours, seen, warp.flows)
 

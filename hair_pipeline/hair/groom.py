@@ -55,7 +55,7 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
     way = heading(across, stray) * (0.2 + 0.8 * nature.straight)
     strands = fibres(way, 22 * zoom, 0.55 * zoom**0.6)
 
-    # Patches meet at angles. Combing joins them, unless they are braids, and drawn strands stand in for the detail that it takes.
+    # Patches meet at angles. Combing joins them, unless they are braids. Drawn strands restore the detail it takes.
     combed = comb(colour, heading(across) * patched * nature.straight * ramp(nature.contrast, 0.23, 0.16), 20 * zoom)
     lost = blur((lightness(colour) - lightness(combed)).abs(), 4 * zoom)
     plain = (1 - alpha).clamp_min(0.45 * nature.coarse) * nature.contrast  # a matte's edge is a smooth colour

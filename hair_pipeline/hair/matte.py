@@ -25,7 +25,7 @@ class Matte(NamedTuple):
     colour: Tensor  # [1, 3, H, W] the hair's own colour, continued smoothly where there is none
     alpha: Tensor  # [1, 1, H, W]
     shade: Tensor  # [1, 1, H, W] the light that fine hairs and shadow take from the skin along the hairline
-    measured: Tensor  # [1, 1, H, W] 1 where `alpha` was read from the pixels, 0 where it is the parser's outline
+    measured: Tensor  # [1, 1, H, W] 1 where `alpha` was read from the pixels, 0 where it is a guess
     window: Window
 
 
@@ -107,6 +107,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     skin = blur(shrink(among(beneath, *FACE), 2), 1.4)
     outline = ramp(blur(certain, 0.8), 0.15, 0.95).lerp(ramp(blur(certain, 2.5), 0.25, 1), skin)
 
+    sure = trust * ramp(contrast / (clutter + 0.005), 2, 5).maximum(1 - blur(open_air, 2))
     calm = ramp(contrast / (clutter + 0.005), 8, 16)
     far = blur(grow(hair, 16), 4) * blur(shrink(open_air, 4), 1) * calm
     far = far * ramp(blur((lean > 0.25) * (1 - hair), 3), 0.5, 0.3)  # only what is as thin as a strand
@@ -147,10 +148,10 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     lit = spread(small.mean(1, keepdim=True), shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
     band = ramp(blur(hair, 6), 0.02, 0.25) * skin * (1 - blur(grow(details + among(labels, Label.EAR), 3), 1.4))
     thinned = 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.95, 0.25)
-    lit, band, thinned = (resize(guide, size_of(image)) for guide in (lit, band, thinned))
+    lit, band, thinned, sure = (resize(guide, size_of(image)) for guide in (lit, band, thinned, sure))
     alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))
     through = (image - alpha * colour).mean(1, keepdim=True).add(0.01) / ((1 - alpha) * lit + 0.01)
-    return Matte(colour, alpha, (1 - through).clamp(0, 0.85) * band, trust, window)
+    return Matte(colour, alpha, (1 - through).clamp(0, 0.85) * band, sure, window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:

@@ -48,11 +48,13 @@ def _resized(at: Tensor, reference: Head, source: Head, turned: float) -> Tensor
     """[1, 2, h, w] canvas positions, moved so that the hair is as wide as the source's skull. Canvases are scaled by
     the eyes and mouth, which say little of that. Small differences are the landmarks' noise."""
     theirs, ours = (head.landmarks[_TEMPLES].view(2, -1, 3).mean(1) for head in (reference, source))
-    ratio = 1 + F.softshrink(theirs.diff(dim=0).norm() / ours.diff(dim=0).norm() - 1, 0.06).item() * (1 - turned)
-    aside = F.softshrink((theirs - ours)[:, 0].mean(), 5).item() * (1 - turned)
+    wider, aside = theirs.diff(dim=0).norm() / ours.diff(dim=0).norm() - 1, (theirs - ours)[:, 0].mean()
+    wider, aside = (
+        float(x * ramp(x.abs(), noise, 2 * noise)) * (1 - turned) for x, noise in ((wider, 0.05), (aside, 3))
+    )
     x, y = at.split(1, 1)
     across, above = x - float(ours[:, 0].mean()), F.softplus(ear_top(source.landmarks) - y, 0.1)
-    return torch.cat([x + across * (ratio - 1) + aside, y - above * (ratio - 1) / 2], 1)
+    return torch.cat([x + across * wider + aside, y - above * wider / 2], 1)
 
 
 def _poses(reference: Head, source: Head) -> Tensor:
@@ -88,7 +90,11 @@ def place(reference: Head, source: Head) -> Placed:
         shift = project(pose, points)[:, :2] - flat
         return flat + share * blur(fill(blur_within(shift, solid, 3), ramp(blur(solid, 1), 0.05, 0.2)), 2.5)
 
+    where = canvas.positions(SIZE, device)
     own = flow(surface, at, turned)
+    # Seen from the front, what the reference shows on one side hangs on both.
+    twins = canvas.sample(parts, torch.cat([2 * new_pose[0, 0, 3] - where[:, :1], where[:, 1:]], 1))
+    parts = parts.lerp(twins, ramp(facing[1, 0].abs(), 0.2, 0.1).item() / 2 * ramp(at[:, 1:], 200, 240))
     # The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short.
     rows = (lying[:, HAIR, None].sum(3, keepdim=True) > 1).float()
     height = canvas.positions((SIZE[0], 1), device)[:, 1:]

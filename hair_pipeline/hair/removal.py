@@ -17,7 +17,7 @@ def plain_backdrop(head: Head) -> Tensor:
     backdrop = shrink(among(head.beneath, Label.BACKGROUND), 3) * head.inside * (1 - head.hands)
     away = backdrop * (1 - grow((head.hair > 0.2).float().maximum(among(head.labels, Label.HAT)), 6))
     detail = (head.image - blur_within(head.image, away, 3)).abs().mean(1, keepdim=True)
-    return backdrop * (blur_within((detail > 0.008).float(), away, 18) < 0.25)
+    return backdrop * (blur_within((detail > 0.008).float(), away, 30) < 0.25)
 
 
 def old_hair(head: Head, keep_hat: bool) -> Tensor:
@@ -33,8 +33,8 @@ def old_hair(head: Head, keep_hat: bool) -> Tensor:
     beard = (canvas.positions(canvas.SIZE, hat.device)[:, 1:] > canvas.CENTRE[1]) * among(head.labels, Label.SKIN)
     beard = beard.maximum(grow(among(head.labels, *_DETAILS), 3))
     strands = (alpha > 0.05).float().maximum((toward > 0.14) * grow(worn, 14) * (1 - beard))
-    faint = (toward * line.norm(dim=1, keepdim=True) > 0.025) * plain_backdrop(head)
-    strands = strands.maximum(faint * joined(grow(faint * grow(worn, 32), 3).maximum(grow(worn, 14)), worn))
+    faint = (toward * line.norm(dim=1, keepdim=True) > 0.016) * plain_backdrop(head)
+    strands = strands.maximum(faint * joined(grow(faint * grow(worn, 60), 5).maximum(grow(worn, 14)), worn))
     behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
     worn = worn.maximum(grow(worn, 6) * (1 - beard) * among(head.beneath, Label.SKIN))  # the fringe's shadow
     removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)

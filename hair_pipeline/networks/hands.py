@@ -15,7 +15,9 @@ from .lite import Detector, LiteModel, Square, overlap, pyramid_of
 
 _FINGERS = ((0, 1, 2, 3, 4), (0, 5, 6, 7, 8), (0, 9, 10, 11, 12), (0, 13, 14, 15, 16), (0, 17, 18, 19, 20))
 _BONES = torch.tensor([[finger[i], finger[i + 1]] for finger in _FINGERS for i in range(4)] + [[2, 5], [5, 17]])
-_MOST = 4  # palms that are looked at
+# The whole canvas, and each side of the face at a slant: one look often misses a hand that holds something.
+_LOOKS = (Square(280, 280, 560, 0), Square(200, 300, 400, 0.3), Square(360, 300, 400, -0.3))
+_MOST = 6  # palms that are looked at
 
 
 def _mask(joints: Tensor, image: Tensor) -> Tensor:
@@ -39,10 +41,10 @@ class HandFinder:
         self.joints = LiteModel(files["hand_landmark_lite.tflite"])
 
     def _hands(self, pyramid: list[Image.Image]) -> list[Tensor]:
-        whole = Square(canvas.WIDTH / 2, canvas.HEIGHT / 2, canvas.WIDTH, 0)
+        palms = [palm for look in _LOOKS for palm in self.palms.boxes(pyramid, look, low=0)]
         tried: list[Square] = []
         hands = []
-        for _, size, points in sorted(self.palms.boxes(pyramid, whole, low=0), key=lambda palm: -palm[0]):
+        for _, size, points in sorted(palms, key=lambda palm: -palm[0]):
             up = points[3] - points[1]  # from the wrist to the middle finger
             x, y = points[0] + 0.5 * size * up / max(math.hypot(*up), 1e-6)
             square = Square(float(x), float(y), 2.6 * size, math.atan2(up[0], -up[1]))
