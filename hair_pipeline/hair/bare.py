@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, fft
 
 from .. import canvas
 from ..imaging.filters import blur, blur_within, fill, grow, mean_within, ramp, resize, shrink, spread
@@ -12,6 +12,7 @@ from ..photo.crop import picture_in
 from ..values import Objective
 from ..window import Window
 from .registration import KNOTS, bent, flow_problem, full_flow
+from .strands import speckle
 
 _PARTS = (FACE, (Label.EAR, Label.EARRING), (Label.BROW,), (Label.FEATURE,), (*FLESH, Label.EARRING))
 _SKIN = (Label.SKIN, Label.EAR, Label.NECK)
@@ -51,11 +52,12 @@ def pores(objective: Objective, window: Window, per_cell: int) -> Tensor:
     patch = picture_in(head, Window(top, left, top + side, left + side), per_cell).mean(1, keepdim=True)
     patch = (patch + _TOE).log()
     patch = (patch - blur(patch, per_cell / 7)).clamp(-0.1, 0.1) * (busy.min() < 0.15)
-    for dim in (2, 3):
-        patch = torch.cat([patch, patch.flip(dim)], dim)
-    height, width = window.size(per_cell)
-    tiled = patch.repeat(1, 1, height // patch.shape[2] + 1, width // patch.shape[3] + 1)[..., :height, :width]
-    return 1 + tiled * window.of(blur(among(objective.beneath, *_SKIN), 1), per_cell)
+    # The patch's spectrum with new phases: tiles would show their pattern.
+    size, taper = window.size(per_cell), torch.hann_window(side * per_cell, device=patch.device)
+    taper = taper[:, None] * taper
+    noise = speckle(window.of(own, per_cell), 1, 0)
+    texture = fft.irfft2(fft.rfft2(noise) * fft.rfft2(patch * taper / taper.norm(), size), size)
+    return 1 + texture * window.of(blur(among(objective.beneath, *_SKIN), 1), per_cell)
 
 
 def bare_skin(painted: Tensor, objective: Objective, image: Tensor, drawn: Tensor) -> Tensor:

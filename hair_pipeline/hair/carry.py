@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..imaging.filters import blur, blur_within, grow, ramp, resize, shrink
+from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink
 from ..imaging.regions import joined
 from ..labels import FACE, FLESH, Label, among
 from ..photo.frame import ear_top
@@ -170,4 +170,8 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
         ramp(blur(laid, 4), 0.02, 0.3) * skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
     )
     gain = tone_gain(small, torch.cat([window.to_map(colour), laid], 1))
+    # The reference's scalp shows in its roots, and may be far paler than this one.
+    theirs, ours = (mean_within(one.image, among(one.labels, Label.SKIN)) + 0.02 for one in (reference, head))
+    roots = skin * ramp(blur((1 - laid) * skin, 6), 0, 0.3)
+    gain = gain * part((ours / theirs).clamp(0.3, 1) ** (0.6 * roots))
     return Carried((colour * gain).clamp_(0, 1), alpha, shade * part(beside), seen)

@@ -15,6 +15,7 @@ from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
 from .haze import veil
+from .strands import lightness
 
 _FEWEST = 1200  # canvas pixels; less hair than this is stubble, or a mistake of the parser's
 
@@ -140,7 +141,10 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)
     gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)
-    colour = (front + (image - backing - alpha * line) * gain).clamp(0, 1)
+    held = alpha - (alpha - share).clamp(0, 0.2) * trust * (1 - solid)  # opacity is rounded up, but colour must not be
+    colour = (front + (image - backing - held * line) * gain).clamp(0, 1)
+    # Unmixing can overshoot to the backing's opposite, so thin hair takes only its lightness from it.
+    colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, ramp(alpha, 0.85, 1))
 
     # Hair thins out toward its hairline, and the parser cannot tell where. So the hair fades early, and what
     # that leaves out goes along as shade, which suits skin of any tone.
@@ -150,8 +154,8 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     thinned = 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.95, 0.25)
     lit, band, thinned, sure = (resize(guide, size_of(image)) for guide in (lit, band, thinned, sure))
     alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))
-    through = (image - alpha * colour).mean(1, keepdim=True).add(0.01) / ((1 - alpha) * lit + 0.01)
-    return Matte(colour, alpha, (1 - through).clamp(0, 0.85) * band, sure, window)
+    shade = (1 - (image.mean(1, keepdim=True) + 0.01) / (lit + 0.01)).clamp_(0, 0.8)
+    return Matte(colour, alpha, 0.85 * shade * band, sure, window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:
