@@ -11,7 +11,7 @@ from ..labels import FACE, Label, among
 from ..networks.turner import BODY, EAR, EMPTY, HAIR, SIZE
 from ..photo.frame import ear_top
 from ..values import Head
-from .matte import closeness
+from .matte import closeness, thickness
 from .placing import Placed
 from .strands import speckle
 
@@ -119,7 +119,9 @@ def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, 
     """Close the gaps between placed hair and the source's head. Returns a `Warp`'s hair, clear and front."""
     parts, background = placed.parts.clone(), _mask(source.beneath, Label.BACKGROUND)
     ears = _ears_in_front(ramp(parts[:, EAR, None], 0.1, 0.5), parts[:, HAIR, None], _mask(source.beneath, Label.EAR))
-    parts[:, HAIR, None] *= 1 + 0.4 * placed.turned * (1 + background)  # the turner draws hair a little thin
+    # The turner draws hair thin, most of all where little shows, since much is then tied back.
+    thin = 0.8 - 0.6 * thickness(reference)
+    parts[:, HAIR, None] *= 1 + thin * placed.turned * (1 + background)
     shape = parts[:, HAIR, None].clamp_max(1).maximum(_gaps(parts, source, ears))
     chinks = shrink(grow(shape.maximum(1 - background), 1), 1) * background * grow(shape, 1) * grow(1 - background, 1)
     shape = shape.maximum(chinks)

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..imaging.filters import blur, blur_within, mean_within, ramp, resize, shrink, size_of
 from ..photo.frame import ear_top
 from ..values import Head
-from .matte import closeness, firm_hair
+from .matte import closeness, firm_hair, thickness
 from .strands import comb, fibres, grain, heading, lightness, speckle
 
 
@@ -29,12 +29,11 @@ class Nature(NamedTuple):
         grey, inner = lightness(image), shrink(hair, 3) + 1e-3 * hair
         agreement = grain(grey, inner).square().sum(1, keepdim=True).sqrt()
         contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
-        thick = ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
         straight = ramp(mean_within(agreement, inner), 0.3, 0.6)
         hanging = hair[..., round(ear_top(head.landmarks)) + 55 :, :].sum()
         close = closeness(head)
         shaved = close * (1 - straight) * ramp(hanging, 300, 50)
-        return Nature(straight, thick, close, shaved, ramp(sharper, 1.2, 3), 1.5 * contrast)
+        return Nature(straight, thickness(head), close, shaved, ramp(sharper, 1.2, 3), 1.5 * contrast)
 
 
 def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, nature: Nature) -> tuple[Tensor, Tensor]:

@@ -46,6 +46,12 @@ def firm_hair(head: Head) -> Tensor:
     return firm * (firm.sum() > _FEWEST)
 
 
+def thickness(head: Head) -> Tensor:
+    """[1, 1, 1, 1]: 0 if only a rim of hair shows, 1 for a mane."""
+    hair = firm_hair(head)
+    return ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
+
+
 def closeness(head: Head) -> Tensor:
     """[]: 1 for hair that lies on the skull, shaved or drawn tight, and 0 for hair that stands off the crown."""
     middle = round(float(head.landmarks[10, 0] + head_pose(head.landmarks)[0, 3]) / 2)

@@ -34,6 +34,7 @@ def old_hair(head: Head, keep_hat: bool) -> Tensor:
     beard = beard.maximum(grow(among(head.labels, *_DETAILS), 3))
     strands = (alpha > 0.05).float().maximum((toward > 0.14) * grow(worn, 14) * (1 - beard))
     faint = (toward * line.norm(dim=1, keepdim=True) > 0.016) * plain_backdrop(head)
+    faint = faint * (1 - grow(shrink(faint, 1), 4) * (1 - grow(worn, 14)))  # a broad line is part of the backdrop
     strands = strands.maximum(faint * joined(grow(faint * grow(worn, 60), 5).maximum(grow(worn, 14)), worn))
     behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
     worn = worn.maximum(grow(worn, 6) * (1 - beard) * among(head.beneath, Label.SKIN))  # the fringe's shadow
