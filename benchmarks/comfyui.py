@@ -26,11 +26,11 @@ _PLUGIN_IMPORT = re.compile(r"([\d.]+) seconds: .*hair-transfer$", re.MULTILINE)
 
 @contextmanager
 def _watching(pid: int) -> Iterator[list[float]]:
-    """Yields a list that fills with the process's resident GiB, a hundred times a second."""
+    """Yields a list that fills with the process's resident GiB, twenty times a second."""
     process, stop, sizes = psutil.Process(pid), threading.Event(), []
 
     def watch() -> None:
-        while not stop.wait(0.01):
+        while not stop.wait(0.05):
             sizes.append(process.memory_info().rss / GIB)
 
     watcher = threading.Thread(target=watch)
@@ -73,7 +73,7 @@ def _measure(args: Namespace, graph: dict, preset: str, size: str) -> Iterator[L
     with TemporaryDirectory() as folder, open(Path(folder) / "log", "w") as log:
         with running(folder, log=log, flags=flags) as (address, process):
             client = Client(address)
-            client.run(_prepared(client, graph, "fast", "small", 0))
+            client.run(_prepared(client, graph, "fast" if preset == "fast" else "balanced", "small", 0))
             queue = [_prepared(client, graph, preset, size, variant + 1) for variant in range(args.repeats)]
             with _watching(process.pid) as sizes:
                 timings = [_seconds_by_node(client, prompt) for prompt in queue]

@@ -3,12 +3,9 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from torch import Tensor
-
-if TYPE_CHECKING:
-    from .values import Head
 
 Value = TypeVar("Value")
 
@@ -36,17 +33,3 @@ class Memory:
 
     def clear(self) -> None:
         self.entries.clear()
-
-
-def remembered(head: "Head", compute: Callable[..., Value], *settings: Hashable) -> Value:
-    """`compute(head, *settings)`, which is done again only for another head. Its value must not hold the photo."""
-    key = (
-        compute,
-        settings,
-        fingerprint(head.image),
-        head.face,
-        head.photo.size,
-        head.photo.profile,
-        head.image.device,
-    )
-    return head.models.memory.recall(key, lambda: compute(head, *settings))

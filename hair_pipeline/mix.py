@@ -7,7 +7,7 @@ import torch
 
 from .errors import HairError
 from .hair.carry import Carried, carry, hair_window
-from .hair.matte import firm_hair
+from .hair.nature import firm_hair
 from .hair.placing import place
 from .hair.plate import paint_plate
 from .imaging.filters import blur, ramp, signed_distance

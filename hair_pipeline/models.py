@@ -25,7 +25,7 @@ from .weights.fetch import fetch
 from .weights.store import head_path, load_head, save_head
 
 FIT_MINUTES = 17.0
-_REMEMBERED = 32  # heads and latents, about 9 MB each
+_REMEMBERED = 48  # values of up to about 10 MB; a photo takes three, or five as a source
 
 
 class Models(nn.Module):

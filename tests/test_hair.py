@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hair_pipeline import PRESETS, Options, canvas, run_stages
 from hair_pipeline.hair.haze import veil, without_backdrop
-from hair_pipeline.hair.matte import firm_hair
+from hair_pipeline.hair.nature import firm_hair
 from hair_pipeline.hair.plate import paint_plate
 from hair_pipeline.hair.strands import comb, fibres, grain, heading, speckle
 from hair_pipeline.imaging.filters import blur, grow, mean_within, shrink

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from hair_pipeline import PRESETS, HairError, Options, canvas, embed_photo, run_stages
-from hair_pipeline.hair.matte import firm_hair
+from hair_pipeline.hair.nature import firm_hair
 from hair_pipeline.hair.registration import KNOTS, flow_problem
 from hair_pipeline.imaging.filters import resize
 from hair_pipeline.imaging.regions import REGIONS, slic

@@ -69,7 +69,6 @@ def bare_skin(painted: Tensor, objective: Objective, image: Tensor, drawn: Tenso
     brow = grow(among(beneath, Label.BROW), 4)
     usable = among(drawn, *_SKIN).maximum(among(drawn, Label.BROW) * brow)
     usable = shrink(usable, 1) * (1 - grow(among(drawn, Label.HAIR, Label.HAT, Label.EARRING, Label.GLASSES), 4))
-    usable = usable
     shown = usable * shrink(among(head.labels, *_SKIN) * (1 - brow), 1) * (1 - hole) * head.inside * (1 - head.hands)
     if shown.sum() < 500:
         return painted

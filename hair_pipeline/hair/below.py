@@ -10,6 +10,7 @@ from .. import canvas
 from ..imaging.filters import blur, grow, ramp, resize, shrink, size_of, spread
 from ..imaging.regions import joined
 from ..labels import Label, among
+from ..memory import fingerprint
 from ..photo.crop import NO_PHOTO, lift
 from ..photo.frame import lowered
 from ..values import Head, Objective
@@ -31,10 +32,7 @@ def _like_own_hair(head: Head, tokens: Tensor) -> Tensor:
     return (resize(alike.topk(5).values.mean(1).view_as(tokens[:, :1]), canvas.SIZE) > _ALIKE).float()
 
 
-def hair_below(head: Head) -> Objective | None:
-    """The task of removing the old hair on the `lowered` canvas, or None if it is not that long."""
-    if (head.hair[..., _LONG, :] > 0.5).sum() < 10:
-        return None
+def _found(head: Head) -> Objective:
     models, to_photo = head.models, lowered(head.to_photo)
     image, inside = lift(head.photo.pixels, to_photo, head.image.device)
     tokens, hands = models.backbone(image), models.hands(image)
@@ -51,6 +49,14 @@ def hair_below(head: Head) -> Objective | None:
     seen = above.maximum(shrink(inside, 2) * (1 - removed)) * parts.sum(1, keepdim=True)
     nearest = spread(parts, seen, 3).argmax(1, keepdim=True)
     beneath = torch.tensor(_PARTS, dtype=labels.dtype, device=labels.device)[nearest]
-    maps = {"image": image, "inside": inside, "labels": beneath, "beneath": beneath, "hair": hair, "hands": hands}
-    lower, nothing = replace(head, photo=NO_PHOTO, to_photo=to_photo, **maps), torch.zeros_like(hair)
+    lower = replace(head, photo=NO_PHOTO, to_photo=to_photo, image=image, inside=inside, hair=hair, hands=hands)
+    lower, nothing = replace(lower, labels=beneath, beneath=beneath), torch.zeros_like(hair)
     return Objective(lower, beneath, beneath, beneath, nothing, removed, nothing)
+
+
+def hair_below(head: Head) -> Objective | None:
+    """The task of removing the old hair on the `lowered` canvas, or None if it is not that long."""
+    if (head.hair[..., _LONG, :] > 0.5).sum() < 10:
+        return None
+    key = (_found, fingerprint(head.photo.pixels), fingerprint(head.hair), head.image.device)
+    return head.models.memory.recall(key, lambda: _found(head))

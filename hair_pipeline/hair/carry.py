@@ -9,18 +9,17 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink
-from ..imaging.regions import joined
 from ..labels import FACE, FLESH, Label, among
 from ..photo.frame import ear_top
 from ..values import Head, Objective, Warp
 from ..window import Window
-from .groom import Nature, groom
+from .groom import groom
 from .light import sharper
-from .matte import cut_out, firm_hair
+from .matte import cut_out
+from .nature import Nature, firm_hair
+from .outline import STRAY, frizz_of, opacity_bounds, without_flecks
 from .quilt import choose_patches, stitch
 from .tone import broad_tone, tone_by_height, tone_gain
-
-_STRAY = 24  # canvas pixels by which a strand may leave the hair
 
 
 class Carried(NamedTuple):
@@ -65,38 +64,9 @@ def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[T
     return rough, broad_tone(rough, weight.sum(0, keepdim=True) * wanted)
 
 
-def _frizz(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
-    """0 for hair with a clean outline, 1 for hair whose outline is all loose strands. The others are maps."""
-    plain = (blur(alpha, 4) > 0.5).float()
-    outer = shrink(usable * among(reference.beneath, Label.BACKGROUND), 6)
-    crossings = [
-        (edge.diff(dim=3, prepend=edge[..., :1]).hypot(edge.diff(dim=2, prepend=edge[..., :1, :])) * outer).sum()
-        for edge in (alpha, blur(plain, 1))
-    ]
-    return ramp(crossings[0] / crossings[1].clamp_min(1), 1.3, 2.2)
-
-
-def _opacity_bounds(
-    objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor, close: Tensor
-) -> tuple[Tensor, ...]:
-    """Maps of the least opacity, the least and the most that patches may have, and the most of all."""
-    depth = blur(wanted, 1.6).lerp(
-        blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
-    )
-    # Hair behind the head comes right up to it.
-    body = 1 - among(objective.beneath, Label.BACKGROUND)
-    tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
-    strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, _STRAY - 4), 1.4)
-    # Hair that lies `close` to the skull has just the wanted outline.
-    exact = ramp(blur(wanted, 1), 0.3, 0.7)
-    least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(close * exact * blur(1 - body, 1.4).maximum(1 - seen))
-    most = strays.lerp(grow(exact, 1), close * blur(1 - body, 1.4))
-    return tucked, least, ramp(depth, 0.08, 0.42), most * (1 - objective.front)
-
-
 def hair_window(objective: Objective) -> Window:
     """Around all that changes."""
-    return Window.around(objective.hair.maximum(objective.removed) > 0.01, margin=_STRAY + 4)
+    return Window.around(objective.hair.maximum(objective.removed) > 0.01, margin=STRAY + 4)
 
 
 def _grown(
@@ -122,11 +92,10 @@ def _grown(
     return patches, window.to_map((even + 0.03) / (broad + 0.03), 1)
 
 
-def _without_flecks(alpha: Tensor, window: Window, shape: Tensor, doubtful: Tensor) -> Tensor:
-    """Patches and cluttered backdrops leave flecks in the air. `shape` and `doubtful` are maps."""
-    flecks = (window.to_map(alpha) > 0.12).float()
-    flecks = grow(flecks - joined(flecks, (shape > 0.5).float()), 2)
-    return alpha * window.of(1 - flecks * doubtful * (1 - grow(shape, 1)), window.per_cell(alpha))
+def _roots(reference: Head, head: Head, laid: Tensor, skin: Tensor) -> Tensor:
+    """RGB gains for the map of hair `laid` on `skin`. The other scalp shows in its roots, and may be far paler."""
+    theirs, ours = (mean_within(one.image, among(one.labels, Label.SKIN)) + 0.02 for one in (reference, head))
+    return (ours / theirs).clamp(0.3, 1) ** (0.6 * skin * ramp(blur((1 - laid) * skin, 6), 0, 0.3))
 
 
 def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> Carried:
@@ -151,27 +120,22 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
     nature = Nature.of(reference, small[:, :3], sharper(head, reference, per_cell))
     close = nature.close * ramp(canvas.positions(canvas.SIZE, hair.device)[:, 1:] - ear_top(head.landmarks), 40, 10)
-    frizz = _frizz(reference, small[:, 3:], usable)
-    tucked, least, fringe, most = _opacity_bounds(objective, wanted, seen, frizz, close)
+    frizz = frizz_of(reference, small[:, 3:], usable)
+    bounds = opacity_bounds(objective, wanted, seen, frizz, close)
     patches, gains = _grown(small, reference, warp, objective, shares, wanted)
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     # Patches bring their own outline only to frizzy hair.
-    gains = torch.cat([gains, fringe, torch.ones_like(seen), frizz.expand_as(seen)], 1) * (1 - seen)
+    gains = torch.cat([gains, bounds.fringe, torch.ones_like(seen), frizz.expand_as(seen)], 1) * (1 - seen)
     grown = stitch(read, patches, unseen.positions(per_cell, hair.device), 5)
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
 
     colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
     skin = blur(among(objective.beneath, *FACE), 1.4)
-    colour, alpha = groom(colour, alpha, measured, window.of(torch.cat([least, seen, skin, close], 1)), nature)
-    alpha = alpha.maximum(part(tucked)).mul_(part(most))
-    alpha = _without_flecks(alpha, window, objective.hair, 1 - seen * window.to_map(measured))
+    colour, alpha = groom(colour, alpha, measured, window.of(torch.cat([bounds.least, seen, skin, close], 1)), nature)
+    alpha = alpha.maximum(part(bounds.tucked)).mul_(part(bounds.most))
+    alpha = without_flecks(alpha, window, objective.hair, 1 - seen * window.to_map(measured))
     laid = window.to_map(alpha)
-    beside = (
-        ramp(blur(laid, 4), 0.02, 0.3) * skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
-    )
-    gain = tone_gain(small, torch.cat([window.to_map(colour), laid], 1))
-    # The reference's scalp shows in its roots, and may be far paler than this one.
-    theirs, ours = (mean_within(one.image, among(one.labels, Label.SKIN)) + 0.02 for one in (reference, head))
-    roots = skin * ramp(blur((1 - laid) * skin, 6), 0, 0.3)
-    gain = gain * part((ours / theirs).clamp(0.3, 1) ** (0.6 * roots))
-    return Carried((colour * gain).clamp_(0, 1), alpha, shade * part(beside), seen)
+    bare = skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
+    shade = shade * part(bare * ramp(blur(laid, 4), 0.02, 0.3))
+    gain = tone_gain(small, torch.cat([window.to_map(colour), laid], 1)) * _roots(reference, head, laid, skin)
+    return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen)

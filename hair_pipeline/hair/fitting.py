@@ -11,7 +11,7 @@ from ..labels import FACE, Label, among
 from ..networks.turner import BODY, EAR, EMPTY, HAIR, SIZE
 from ..photo.frame import ear_top
 from ..values import Head
-from .matte import closeness, thickness
+from .nature import closeness, hanging, thickness
 from .placing import Placed
 from .strands import speckle
 
@@ -80,12 +80,11 @@ def _tidied(shape: Tensor, source: Head) -> Tensor:
 
 def _tapered(shape: Tensor, reference: Head, source: Head) -> Tensor:
     """Turned hair that narrows toward the nape, unless the reference's is seen to hang."""
-    hanging = (resize(reference.hair, SIZE) * (_below_ears(reference) > 55)).sum() * _STEP**2
     depth = _below_ears(source)
     away = -_STEP * signed_distance(1 - _mask(source.beneath, Label.BACKGROUND))
     thickest = (away * (shape > 0.5) * (depth.abs() < 12)).amax()
     allowed = thickest * (1 - ((depth + 15) / 130).clamp(0, 1) ** 1.5) + 4
-    return shape * (1 - ramp(away - allowed, -3, 5) * ramp(depth, -15, 0) * ramp(hanging, 900, 300))
+    return shape * (1 - ramp(away - allowed, -3, 5) * ramp(depth, -15, 0) * ramp(hanging(reference), 900, 300))
 
 
 def _on_skull(shape: Tensor, parts: Tensor, source: Head) -> Tensor:

@@ -1,39 +1,11 @@
 """Makes carried and grown hair one head of hair: combs patches together, and breaks blunt edges into strands."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
-from ..imaging.filters import blur, blur_within, mean_within, ramp, resize, shrink, size_of
-from ..photo.frame import ear_top
-from ..values import Head
-from .matte import closeness, firm_hair, thickness
+from ..imaging.filters import blur, blur_within, ramp, resize, shrink, size_of
+from .nature import Nature
 from .strands import comb, fibres, grain, heading, lightness, speckle
-
-
-class Nature(NamedTuple):
-    """What kind of hair it is. Tensors are [1, 1, 1, 1]."""
-
-    straight: Tensor  # 0 for coils and stubble, 1 for long parallel strands
-    thick: Tensor  # 1 for a mane
-    close: Tensor  # 1 for hair that lies on the skull
-    shaved: Tensor  # 1 for stubble, through which the scalp shows
-    coarse: Tensor  # 0 if its photo is as sharp as is wanted, 1 if it is far softer
-    contrast: Tensor  # between neighbouring strands, as a share of their brightness
-
-    @staticmethod
-    def of(head: Head, image: Tensor, sharper: Tensor) -> "Nature":
-        """Of a head, given the RGB map of its hair and how many times sharper the result should be."""
-        hair = firm_hair(head)
-        grey, inner = lightness(image), shrink(hair, 3) + 1e-3 * hair
-        agreement = grain(grey, inner).square().sum(1, keepdim=True).sqrt()
-        contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
-        straight = ramp(mean_within(agreement, inner), 0.3, 0.6)
-        hanging = hair[..., round(ear_top(head.landmarks)) + 55 :, :].sum()
-        close = closeness(head)
-        shaved = close * (1 - straight) * ramp(hanging, 300, 50)
-        return Nature(straight, thickness(head), close, shaved, ramp(sharper, 1.2, 3), 1.5 * contrast)
 
 
 def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, nature: Nature) -> tuple[Tensor, Tensor]:
@@ -66,9 +38,8 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
     bushy = (1 - nature.straight) * nature.thick * (1 - skin) * loose
     depth = blur(alpha, 1.3 * zoom).lerp(blur(alpha, 3 * zoom), skin * (1 - 0.5 * nature.straight))
     depth = comb(depth.lerp(blur(alpha, 7 * zoom), bushy), way * (loose * (1 - skin) + 0.5 * skin), 28 * zoom)
-    lumps = 0.2 * strands * loose.maximum(skin) + bushy * (
-        0.1 * speckle(alpha, 2.5 * zoom, 2) + 0.15 * speckle(alpha, 9 * zoom, 3)
-    )
+    curls = 0.1 * speckle(alpha, 2.5 * zoom, 2) + 0.15 * speckle(alpha, 9 * zoom, 3)
+    lumps = 0.2 * strands * loose.maximum(skin) + bushy * curls
     frayed = ramp(depth + lumps * (4 * depth * (1 - depth)).clamp_min(0).sqrt(), 0.15, 0.85)
     scalp = nature.shaved * skin * (0.18 + 0.1 * strands).clamp(0, 1)
     blunt = (1 - ramp(measured, 0.3, 0.8)).maximum(skin * (1 - 0.6 * seen))

@@ -10,14 +10,14 @@ from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize
 from ..labels import FACE, Label, among
 from ..networks.painter import underpaint
 from ..photo.crop import picture_in
-from ..photo.frame import head_pose
 from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
 from .haze import veil
+from .nature import firm_hair, likely_hair
 from .strands import lightness
 
-_FEWEST = 1200  # canvas pixels; less hair than this is stubble, or a mistake of the parser's
+_DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
 
 
 class Matte(NamedTuple):
@@ -34,43 +34,28 @@ def _energy(colours: Tensor) -> Tensor:
     return colours.square().sum(1, keepdim=True)
 
 
-def _likely(head: Head) -> Tensor:
-    """The parser's belief in hair, against its belief in the middle of the hair, which is lower in a dim photo."""
-    return head.hair / mean_within(head.hair, shrink((head.hair > 0.5).float(), 3)).clamp_min(0.5)
-
-
-def firm_hair(head: Head) -> Tensor:
-    """The map of the hair, less the doubtful parts of its outline, which are often backdrop. Empty for the bald."""
-    outline = grow(among(head.labels, Label.BACKGROUND, Label.CLOTHES), 10)
-    firm = (_likely(head) > 0.5 + 0.3 * outline).float()
-    return firm * (firm.sum() > _FEWEST)
-
-
-def thickness(head: Head) -> Tensor:
-    """[1, 1, 1, 1]: 0 if only a rim of hair shows, 1 for a mane."""
-    hair = firm_hair(head)
-    return ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
-
-
-def closeness(head: Head) -> Tensor:
-    """[]: 1 for hair that lies on the skull, shaved or drawn tight, and 0 for hair that stands off the crown."""
-    middle = round(float(head.landmarks[10, 0] + head_pose(head.landmarks)[0, 3]) / 2)
-    crown = (firm_hair(head) * among(head.beneath, Label.BACKGROUND))[
-        ..., : canvas.CENTRE[1] - 34, middle - 45 : middle + 45
-    ]
-    return ramp(crown.sum(2).mean(), 16, 9)
-
-
 def _certain(head: Head) -> Tensor:
     """The map of hair beyond doubt: the parser is sure, and near the edge its colour is one that this hair has."""
     hair = (head.hair > 0.5).float()
-    likely = _likely(head)
+    likely = likely_hair(head)
     weight = (likely > 0.97).float()
     shade = (blur(head.image, 0.8) + 0.05).log()
     shade = (shade - mean_within(shade, weight))[0].flatten(1)
     covariance = ((shade * weight.flatten()) @ shade.T / weight.sum().clamp_min(1)).cpu() + 2e-4 * torch.eye(3)
     unusual = (shade * (covariance.inverse().to(shade.device) @ shade)).sum(0).sqrt().view_as(hair)
     return ramp(likely, 0.78, 0.96) * ramp(unusual, 5, 3.5).maximum(shrink(hair.maximum(1 - head.inside), 14))
+
+
+def _hairline(image: Tensor, labels: Tensor, hair: Tensor, skin: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The grey of unshaded skin, the band along the hairline, and the most opacity there. All are in canvas pixels.
+
+    Hair thins out toward its hairline, and the parser cannot tell where. So the hair fades early, and what that
+    leaves out goes along as shade, which suits skin of any tone.
+    """
+    bare = among(labels, Label.SKIN) * (1 - grow(among(labels, *_DETAILS), 3))
+    lit = spread(image.mean(1, keepdim=True), shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
+    band = ramp(blur(hair, 6), 0.02, 0.25) * skin * (1 - blur(grow(among(labels, *_DETAILS, Label.EAR), 3), 1.4))
+    return lit, band, 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.95, 0.25)
 
 
 def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
@@ -82,7 +67,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     window = Window.around(head.hair > 0.2, margin=40)
     maps = (head.image, head.labels, head.beneath, head.inside, (head.hair > 0.5).float(), _certain(head))
     small, labels, beneath, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
-    details = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
+    details = among(labels, *_DETAILS)
     hole = grow(among(labels, Label.HAIR, Label.HAT).maximum(1 - inside), 4).maximum(details)
     backing = underpaint(blur_within(small, 1 - hole, 4), hole, beneath)
 
@@ -126,16 +111,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
     see_through = see_through.maximum(skin * blur(roots, 2)) * ramp(contrast / (rough + 0.02), 1.8, 3.5)
     solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
-    guides = (
-        front,
-        backing,
-        trust,
-        reach * shrink(inside, 3),
-        solid,
-        see_through,
-        outline,
-        busy,
-    )
+    guides = (front, backing, trust, reach * shrink(inside, 3), solid, see_through, outline, busy)
     image = small if per_cell == canvas.CELL else picture_in(head, window, per_cell)
     front, backing, trust, reach, solid, see_through, outline, busy = (resize(g, size_of(image)) for g in guides)
 
@@ -152,16 +128,10 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     # Unmixing can overshoot to the backing's opposite, so thin hair takes only its lightness from it.
     colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, ramp(alpha, 0.85, 1))
 
-    # Hair thins out toward its hairline, and the parser cannot tell where. So the hair fades early, and what
-    # that leaves out goes along as shade, which suits skin of any tone.
-    bare = among(labels, Label.SKIN) * (1 - grow(details, 3))
-    lit = spread(small.mean(1, keepdim=True), shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
-    band = ramp(blur(hair, 6), 0.02, 0.25) * skin * (1 - blur(grow(details + among(labels, Label.EAR), 3), 1.4))
-    thinned = 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.95, 0.25)
-    lit, band, thinned, sure = (resize(guide, size_of(image)) for guide in (lit, band, thinned, sure))
+    lit, band, thinned = (resize(guide, size_of(image)) for guide in _hairline(small, labels, hair, skin))
     alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))
     shade = (1 - (image.mean(1, keepdim=True) + 0.01) / (lit + 0.01)).clamp_(0, 0.8)
-    return Matte(colour, alpha, 0.85 * shade * band, sure, window)
+    return Matte(colour, alpha, 0.85 * shade * band, resize(sure, size_of(image)), window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:

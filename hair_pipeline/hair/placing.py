@@ -15,7 +15,7 @@ from ..networks.turner import EMPTY, HAIR, SIZE, clues, mirrored, parts_of, proj
 from ..photo.frame import ear_top, head_pose, pitch
 from ..values import Head
 from .completion import complete_labels
-from .matte import firm_hair
+from .nature import firm_hair
 
 _TEMPLES = [234, 127, 162, 21, 454, 356, 389, 251]  # landmarks on the left, then on the right
 _NAPE = 285  # canvas height to which hair may reach unseen
@@ -44,14 +44,16 @@ def _hanging(reference: Head, source: Head) -> Tensor:
     return torch.cat([x + F.softplus(y - 250, 0.05) * 0.8 * lean, y], 1)
 
 
+def _noticed(difference: Tensor, noise: float) -> float:
+    return float(difference * ramp(difference.abs(), noise, 2 * noise))
+
+
 def _resized(at: Tensor, reference: Head, source: Head, turned: float) -> Tensor:
     """[1, 2, h, w] canvas positions, moved so that the hair is as wide as the source's skull. Canvases are scaled by
     the eyes and mouth, which say little of that. Small differences are the landmarks' noise."""
     theirs, ours = (head.landmarks[_TEMPLES].view(2, -1, 3).mean(1) for head in (reference, source))
-    wider, aside = theirs.diff(dim=0).norm() / ours.diff(dim=0).norm() - 1, (theirs - ours)[:, 0].mean()
-    wider, aside = (
-        float(x * ramp(x.abs(), noise, 2 * noise)) * (1 - turned) for x, noise in ((wider, 0.05), (aside, 3))
-    )
+    wider = _noticed(theirs.diff(dim=0).norm() / ours.diff(dim=0).norm() - 1, 0.05) * (1 - turned)
+    aside = _noticed((theirs - ours)[:, 0].mean(), 3) * (1 - turned)
     x, y = at.split(1, 1)
     across, above = x - float(ours[:, 0].mean()), F.softplus(ear_top(source.landmarks) - y, 0.1)
     return torch.cat([x + across * wider + aside, y - above * wider / 2], 1)
@@ -64,6 +66,25 @@ def _poses(reference: Head, source: Head) -> Tensor:
     ours[:, 1:3] = ours[:, 1:3] @ torch.tensor([[math.cos(tip), -math.sin(tip)], [math.sin(tip), math.cos(tip)]])
     ours[1, 3] = (ours[1, 3] + theirs[1, 3]) / 2
     return torch.stack([theirs, ours])
+
+
+def _evened(parts: Tensor, pose: Tensor, at: Tensor) -> Tensor:
+    """Seen from the front, what the reference shows hanging on one side hangs on both."""
+    x, y = canvas.positions(SIZE, parts.device).split(1, 1)
+    twins = canvas.sample(parts, torch.cat([2 * pose[0, 3] - x, y], 1))
+    frontal = float(ramp(pose[0, 2].abs() / (canvas.CROP / 2), 0.2, 0.1))
+    return parts.lerp(twins, frontal / 2 * ramp(at[:, 1:], 200, 240))
+
+
+def _no_longer(parts: Tensor, lying: Tensor, at: Tensor) -> Tensor:
+    """The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short."""
+    rows = (lying[:, HAIR, None].sum(3, keepdim=True) > 1).float()
+    lowest = (rows * canvas.positions((SIZE[0], 1), parts.device)[:, 1:]).amax()
+    doubt = parts[:, HAIR, None] * ramp(at[:, 1:] - (lowest + 10).clamp_min(_NAPE), 0, 30)
+    parts = parts.clone()
+    parts[:, HAIR, None] -= doubt
+    parts[:, EMPTY, None] += doubt
+    return parts
 
 
 def place(reference: Head, source: Head) -> Placed:
@@ -90,21 +111,11 @@ def place(reference: Head, source: Head) -> Placed:
         shift = project(pose, points)[:, :2] - flat
         return flat + share * blur(fill(blur_within(shift, solid, 3), ramp(blur(solid, 1), 0.05, 0.2)), 2.5)
 
-    where = canvas.positions(SIZE, device)
     own = flow(surface, at, turned)
-    # Seen from the front, what the reference shows on one side hangs on both.
-    twins = canvas.sample(parts, torch.cat([2 * new_pose[0, 0, 3] - where[:, :1], where[:, 1:]], 1))
-    parts = parts.lerp(twins, ramp(facing[1, 0].abs(), 0.2, 0.1).item() / 2 * ramp(at[:, 1:], 200, 240))
-    # The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short.
-    rows = (lying[:, HAIR, None].sum(3, keepdim=True) > 1).float()
-    height = canvas.positions((SIZE[0], 1), device)[:, 1:]
-    doubt = parts[:, HAIR, None] * ramp(at[:, 1:] - ((rows * height).amax() + 10).clamp_min(_NAPE), 0, 30)
-    parts[:, HAIR, None] -= doubt
-    parts[:, EMPTY, None] += doubt
     twin = flow(mirrored(surface), torch.cat([canvas.WIDTH - at[:, :1], at[:, 1:]], 1), 1)
+    parts = _no_longer(_evened(parts, poses[1], at), lying, at)
     # Hair that lies on the chest stays there when the head turns.
     draped = lying[:, HAIR, None] * resize(among(reference.beneath, Label.CLOTHES, Label.NECK), SIZE)
     draped = ramp(blur(canvas.sample(draped, own), 7), 0.03, 0.2) * ramp(at[:, 1:], 290, 350)
-    return Placed(
-        blur(canvas.sample(lying, own), 0.8).lerp(parts, turned * (1 - draped)), torch.cat([own, twin]), turned
-    )
+    parts = blur(canvas.sample(lying, own), 0.8).lerp(parts, turned * (1 - draped))
+    return Placed(parts, torch.cat([own, twin]), turned)

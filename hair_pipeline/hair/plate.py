@@ -8,7 +8,6 @@ from torch import Tensor
 from .. import canvas
 from ..imaging.filters import blur, blur_within, bounds, grow, ramp, shrink
 from ..labels import Label, among
-from ..memory import remembered
 from ..networks.layers import reduced_precision
 from ..networks.painter import underpaint
 from ..values import Objective, Plate
@@ -59,7 +58,7 @@ def paint_plate(objective: Objective, drawn: tuple[Tensor, Tensor] | None = None
     head, cover = objective.head, objective.removed
     if not cover.any():
         return Plate(head.image, cover)
-    lower = remembered(head, hair_below)
+    lower = hair_below(head)
     if lower is not None:
         chest = canvas.positions(canvas.SIZE, cover.device)[:, 1:] > _CHEST
         cover = cover.maximum(moved(lower.removed, canvas.DROP) * chest)

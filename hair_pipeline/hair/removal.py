@@ -6,6 +6,7 @@ from .. import canvas
 from ..imaging.filters import blur, blur_within, grow, ramp, shrink
 from ..imaging.regions import joined
 from ..labels import Label, among
+from ..memory import fingerprint
 from ..values import Head
 from .matte import matte
 
@@ -20,8 +21,7 @@ def plain_backdrop(head: Head) -> Tensor:
     return backdrop * (blur_within((detail > 0.008).float(), away, 30) < 0.25)
 
 
-def old_hair(head: Head, keep_hat: bool) -> Tensor:
-    """The map of the hair with its stray strands and its shadow, and the hat."""
+def _found(head: Head, keep_hat: bool) -> Tensor:
     hat = among(head.labels, Label.HAT)
     worn = (head.hair > 0.2).float().maximum(hat * (not keep_hat))
     cut = matte(head)
@@ -41,3 +41,9 @@ def old_hair(head: Head, keep_hat: bool) -> Tensor:
     removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
     spared = among(head.labels, *_DETAILS).maximum(hat * keep_hat).maximum(head.hands)
     return removed * (1 - ramp(blur(spared, 1), 0.5, 0.95))
+
+
+def old_hair(head: Head, keep_hat: bool) -> Tensor:
+    """The map of the hair with its stray strands and its shadow, and the hat."""
+    key = (_found, fingerprint(head.image), fingerprint(head.hair), keep_hat, head.image.device)
+    return head.models.memory.recall(key, lambda: _found(head, keep_hat))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..hair.fitting import always_in_front, fit_to_head
-from ..hair.matte import firm_hair
+from ..hair.nature import firm_hair
 from ..hair.placing import Placed, place
 from ..hair.registration import KNOTS, bent, flow_problem, full_flow
 from ..imaging.filters import blur, grow, ramp, resize, size_of

@@ -11,7 +11,8 @@ from ..errors import HairError
 from ..hair.bare import pores
 from ..hair.carry import Carried, carry, hair_window
 from ..hair.light import Dye, contact_shadow, recolour, refocus, relight
-from ..hair.matte import cut_out, firm_hair
+from ..hair.matte import cut_out
+from ..hair.nature import firm_hair
 from ..hair.plate import paint_plate
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, mean_within, resize, shrink

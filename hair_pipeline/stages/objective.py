@@ -12,7 +12,6 @@ from ..hair.removal import old_hair
 from ..imaging import affine
 from ..imaging.filters import blur, grow, size_of
 from ..labels import Brush, Label, among
-from ..memory import remembered
 from ..photo.frame import ear_top
 from ..values import Head, Latent, Objective, Warp
 from .align import unaligned
@@ -56,7 +55,7 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     head = source.head
     warp = warp_of(aligned, head)
     hair, front, beneath = warp.hair, warp.front, head.beneath
-    removed = remembered(head, old_hair, shape.keep_hat)
+    removed = old_hair(head, shape.keep_hat)
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 18
     outer = (

@@ -1,0 +1,56 @@
+"""Holds carried hair to the objective's shape, while leaving it its own strands."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from ..imaging.filters import blur, grow, ramp, shrink
+from ..imaging.regions import joined
+from ..labels import Label, among
+from ..values import Head, Objective
+from ..window import Window
+
+STRAY = 24  # canvas pixels by which a strand may leave the hair
+
+
+class Bounds(NamedTuple):
+    """Maps of opacities."""
+
+    least: Tensor  # before grooming
+    tucked: Tensor  # the least after it
+    fringe: Tensor  # the most that patches may have
+    most: Tensor
+
+
+def frizz_of(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
+    """0 for hair with a clean outline, 1 for hair whose outline is all loose strands. The others are maps."""
+    plain = (blur(alpha, 4) > 0.5).float()
+    outer = shrink(usable * among(reference.beneath, Label.BACKGROUND), 6)
+    crossings = [
+        (edge.diff(dim=3, prepend=edge[..., :1]).hypot(edge.diff(dim=2, prepend=edge[..., :1, :])) * outer).sum()
+        for edge in (alpha, blur(plain, 1))
+    ]
+    return ramp(crossings[0] / crossings[1].clamp_min(1), 1.3, 2.2)
+
+
+def opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor, close: Tensor) -> Bounds:
+    """`wanted`, `seen` and `close` are maps: of the shape, of what is not grown, and of what lies on the skull."""
+    depth = blur(wanted, 1.6).lerp(
+        blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
+    )
+    # Hair behind the head comes right up to it.
+    body = 1 - among(objective.beneath, Label.BACKGROUND)
+    tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
+    strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, STRAY - 4), 1.4)
+    # Hair that lies `close` to the skull has just the wanted outline.
+    exact = ramp(blur(wanted, 1), 0.3, 0.7)
+    least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(close * exact * blur(1 - body, 1.4).maximum(1 - seen))
+    most = strays.lerp(grow(exact, 1), close * blur(1 - body, 1.4))
+    return Bounds(least, tucked, ramp(depth, 0.08, 0.42), most * (1 - objective.front))
+
+
+def without_flecks(alpha: Tensor, window: Window, shape: Tensor, doubtful: Tensor) -> Tensor:
+    """Patches and cluttered backdrops leave flecks in the air. `shape` and `doubtful` are maps."""
+    flecks = (window.to_map(alpha) > 0.12).float()
+    flecks = grow(flecks - joined(flecks, (shape > 0.5).float()), 2)
+    return alpha * window.of(1 - flecks * doubtful * (1 - grow(shape, 1)), window.per_cell(alpha))
