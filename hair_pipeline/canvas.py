@@ -33,9 +33,10 @@ def around(crop: Tensor, value: float = 0) -> Tensor:
     )
 
 
-def crop_mask(device: torch.device) -> Tensor:
-    """The map that is 1 on the FFHQ crop."""
-    return around(torch.ones(1, 1, CROP, CROP, device=device))
+def crop_mask(device: torch.device, size: tuple[int, int] = SIZE) -> Tensor:
+    """The [1, 1, H, W] picture of the canvas that is 1 on the FFHQ crop."""
+    side = CROP * size[1] // WIDTH
+    return around(torch.ones(1, 1, side, side, device=device))
 
 
 def positions(size: tuple[int, int], device: torch.device) -> Tensor:

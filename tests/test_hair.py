@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hair_pipeline import PRESETS, Options, canvas, run_stages
-from hair_pipeline.hair.haze import veil, without_backdrop
 from hair_pipeline.hair.nature import firm_hair
 from hair_pipeline.hair.plate import paint_plate
 from hair_pipeline.hair.strands import comb, fibres, grain, heading, speckle
@@ -17,9 +16,11 @@ from hair_pipeline.imaging.filters import blur, grow, mean_within, shrink
 from hair_pipeline.imaging.regions import joined
 from hair_pipeline.labels import Label, among
 from hair_pipeline.photo.crop import crop_head
+from hair_pipeline.photo.haze import veil, without_backdrop
 from hair_pipeline.stages.inpaint import inpaint
 
 ANGLES = st.floats(0, math.pi)
+CPU = torch.device("cpu")
 WHOLE = torch.ones(1, 1, 96, 96)
 
 
@@ -47,7 +48,7 @@ def test_combing_keeps_lines_along_the_comb_and_wipes_those_across_it(angle, len
 
 @given(st.integers(0, 999))
 def test_joined_parts_hold_a_seed_and_touch_nothing_that_is_left_out(seed):
-    mask, seeds = (speckle(WHOLE, 6, seed) > 0.6).float(), (speckle(WHOLE, 1, seed + 1) > 2.8).float()
+    mask, seeds = (speckle((96, 96), 6, seed, CPU) > 0.6).float(), (speckle((96, 96), 1, seed + 1, CPU) > 2.8).float()
     kept = joined(mask, seeds)
     assert (kept <= mask).all() and (kept >= mask * seeds).all()
     assert not (grow(kept, 1) * (mask - kept)).any()
@@ -59,7 +60,7 @@ def dark(models, example):
 
 
 def test_smoke_over_dark_hair_is_measured_and_clear_hair_has_none(dark):
-    hair, (across, height) = firm_hair(dark), canvas.positions(canvas.SIZE, torch.device("cpu")).split(1, 1)
+    hair, (across, height) = firm_hair(dark), canvas.positions(canvas.SIZE, CPU).split(1, 1)
     smoke = 0.6 * ((height - 270) / 40).clamp(0, 1) * (across > canvas.CENTRE[0])
     assert not veil(dark.image, hair).any()
     found = veil(dark.image.lerp(torch.ones(()), smoke), hair)
@@ -89,7 +90,7 @@ def test_long_hair_ends_before_the_canvas_does(models, example, long_haired):
 
 def test_inpainting_restores_hidden_skin_better_than_the_painter_alone(models, example):
     run = run_stages(models, example("grey-crop"), example("short-dark"), Options("fast", skip=frozenset({"inpaint"})))
-    head, height = run.source.head, canvas.positions(canvas.SIZE, torch.device("cpu"))[:, 1:]
+    head, height = run.source.head, canvas.positions(canvas.SIZE, CPU)[:, 1:]
     hidden = among(head.labels, Label.SKIN, Label.BROW) * (height < 200)
     objective = replace(run.objective, removed=run.objective.removed.maximum(blur(hidden, 1)))
     plates = inpaint(run.source, objective, PRESETS["balanced"].inpaint).plate, paint_plate(objective)

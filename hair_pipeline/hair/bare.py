@@ -7,16 +7,15 @@ from torch import Tensor, fft
 from .. import canvas
 from ..imaging.filters import blur, blur_within, fill, grow, mean_within, ramp, resize, shrink, spread
 from ..labels import FACE, FLESH, Label, among
-from ..optimize import optimize
+from ..networks.turner import SIZE
 from ..photo.crop import picture_in
 from ..values import Objective
 from ..window import Window
-from .registration import KNOTS, bent, flow_problem, full_flow
+from .registration import full_flow, register
 from .strands import speckle
 
 _PARTS = (FACE, (Label.EAR, Label.EARRING), (Label.BROW,), (Label.FEATURE,), (*FLESH, Label.EARRING))
 _SKIN = (Label.SKIN, Label.EAR, Label.NECK)
-_SIZE = (canvas.HEIGHT // 4, canvas.WIDTH // 4)
 _STEPS = 30
 _TOE = 0.03
 
@@ -24,11 +23,8 @@ _TOE = 0.03
 def _registered(image: Tensor, drawn: Tensor, beneath: Tensor) -> tuple[Tensor, Tensor]:
     """The maps of a render and of its labels, bent to lie on the labels `beneath`."""
     crop = canvas.crop_mask(image.device)
-    theirs, ours = (resize(torch.cat([among(x, *part) * crop for part in _PARTS], 1), _SIZE) for x in (drawn, beneath))
-    where = canvas.positions(_SIZE, image.device)
-    knots = where.new_zeros(1, 2, *KNOTS)
-    optimize(flow_problem(where, knots, theirs, ours), _STEPS, 0.6)
-    flow = full_flow(bent(where, knots))
+    theirs, ours = (resize(torch.cat([among(x, *part) * crop for part in _PARTS], 1), SIZE) for x in (drawn, beneath))
+    flow = full_flow(register(canvas.positions(SIZE, image.device), theirs, ours, _STEPS, 18))
     return canvas.sample(image, flow, "bicubic").clamp(0, 1), canvas.sample(drawn.float(), flow, "nearest").byte()
 
 
@@ -55,7 +51,7 @@ def pores(objective: Objective, window: Window, per_cell: int) -> Tensor:
     # The patch's spectrum with new phases: tiles would show their pattern.
     size, taper = window.size(per_cell), torch.hann_window(side * per_cell, device=patch.device)
     taper = taper[:, None] * taper
-    noise = speckle(window.of(own, per_cell), 1, 0)
+    noise = speckle(size, 1, 0, patch.device)
     texture = fft.irfft2(fft.rfft2(noise) * fft.rfft2(patch * taper / taper.norm(), size), size)
     return 1 + texture * window.of(blur(among(objective.beneath, *_SKIN), 1), per_cell)
 

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink
-from ..labels import FACE, FLESH, Label, among
+from ..imaging.filters import blur, grow, ramp, resize, shrink
+from ..labels import FACE, Label, among
 from ..photo.frame import ear_top
 from ..values import Head, Objective, Warp
 from ..window import Window
@@ -17,9 +17,12 @@ from .groom import groom
 from .light import sharper
 from .matte import cut_out
 from .nature import Nature, firm_hair
-from .outline import STRAY, frizz_of, opacity_bounds, without_flecks
-from .quilt import choose_patches, stitch
-from .tone import broad_tone, tone_by_height, tone_gain
+from .outline import STRAY, frizz_of, opacity_bounds, sideburns, without_flecks
+from .quilt import stitch
+from .scalp import root_gains, scalp_share, stubble, with_scalp
+from .strands import speckle
+from .tone import tone_gain
+from .unseen import grow_unseen
 
 
 class Carried(NamedTuple):
@@ -52,50 +55,9 @@ def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
     return torch.cat([good[:1], good[1:] * (1 - good[:1])])
 
 
-def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
-    return among(labels, *FLESH) * (1 - hair)
-
-
-def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-    """RGB maps of the hair as the flows alone would lay it, stretched or not, and of its broad tone."""
-    colour, alpha = canvas.sample(small.expand(len(shares), -1, -1, -1), warp.flows).split([3, 1], 1)
-    weight = ramp(alpha, 0.6, 0.95) * (shares + 0.02)
-    rough = (colour * (weight + 1e-4)).sum(0, keepdim=True) / (weight + 1e-4).sum(0, keepdim=True)
-    return rough, broad_tone(rough, weight.sum(0, keepdim=True) * wanted)
-
-
 def hair_window(objective: Objective) -> Window:
     """Around all that changes."""
     return Window.around(objective.hair.maximum(objective.removed) > 0.01, margin=STRAY + 4)
-
-
-def _grown(
-    small: Tensor, reference: Head, warp: Warp, objective: Objective, shares: Tensor, wanted: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The patches for what the flows do not bring, and the RGB map of gains that evens out their broad tones.
-
-    `small` is the RGBA map of the reference's hair.
-    """
-    hair, seen = firm_hair(reference), shares.sum(0, keepdim=True)
-    rough, tone = _rough(small, warp, shares, objective.hair)
-    far = ramp(blur(seen * objective.hair, 8), 0.4, 0)
-    tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), 0.7 * far)
-    dense = hair * ramp(blur_within(small[:, 3:], hair, 3), 0.55, 0.85)  # wisps would be mottled if made solid
-    theirs = torch.cat([small[:, :3], dense, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
-    ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
-    patches = choose_patches(theirs, ours, seen, warp.flows)
-
-    window = hair_window(objective)
-    at = window.positions(canvas.CELL, small.device)
-    broad = stitch(partial(canvas.sample, broad_tone(small[:, :3], small[:, 3:] * hair)), patches, at, 5)
-    even = blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(1 - far / 2))
-    return patches, window.to_map((even + 0.03) / (broad + 0.03), 1)
-
-
-def _roots(reference: Head, head: Head, laid: Tensor, skin: Tensor) -> Tensor:
-    """RGB gains for the map of hair `laid` on `skin`. The other scalp shows in its roots, and may be far paler."""
-    theirs, ours = (mean_within(one.image, among(one.labels, Label.SKIN)) + 0.02 for one in (reference, head))
-    return (ours / theirs).clamp(0.3, 1) ** (0.6 * skin * ramp(blur((1 - laid) * skin, 6), 0, 0.3))
 
 
 def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> Carried:
@@ -111,7 +73,9 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     part = partial(window.of, per_cell=per_cell)
     cut = cut_out(reference, per_cell, head.photo.profile)
-    layer = torch.cat([cut.colour, cut.alpha, cut.shade, cut.measured], 1)
+    scalp = scalp_share(reference, cut.window.to_map(cut.colour), cut.window.to_map(cut.alpha))
+    colour = with_scalp(cut.colour, cut.window.of(scalp, per_cell), reference, head, per_cell)
+    layer = torch.cat([colour, cut.alpha, cut.shade, cut.measured], 1)
     read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
@@ -121,8 +85,8 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     nature = Nature.of(reference, small[:, :3], sharper(head, reference, per_cell))
     close = nature.close * ramp(canvas.positions(canvas.SIZE, hair.device)[:, 1:] - ear_top(head.landmarks), 40, 10)
     frizz = frizz_of(reference, small[:, 3:], usable)
-    bounds = opacity_bounds(objective, wanted, seen, frizz, close)
-    patches, gains = _grown(small, reference, warp, objective, shares, wanted)
+    bounds = opacity_bounds(objective, wanted, shares, frizz, close)
+    patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     # Patches bring their own outline only to frizzy hair.
     gains = torch.cat([gains, bounds.fringe, torch.ones_like(seen), frizz.expand_as(seen)], 1) * (1 - seen)
@@ -131,11 +95,16 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
     skin = blur(among(objective.beneath, *FACE), 1.4)
-    colour, alpha = groom(colour, alpha, measured, window.of(torch.cat([bounds.least, seen, skin, close], 1)), nature)
+    thinning = sideburns(objective) * (1 if len(shares) > 1 else 1 - seen)  # unturned hair brings its own ends
+    guides = window.of(torch.cat([bounds.least, seen, skin, close, thinning], 1))
+    colour, alpha = groom(colour, alpha, measured, guides, nature)
     alpha = alpha.maximum(part(bounds.tucked)).mul_(part(bounds.most))
     alpha = without_flecks(alpha, window, objective.hair, 1 - seen * window.to_map(measured))
     laid = window.to_map(alpha)
     bare = skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
     shade = shade * part(bare * ramp(blur(laid, 4), 0.02, 0.3))
-    gain = tone_gain(small, torch.cat([window.to_map(colour), laid], 1)) * _roots(reference, head, laid, skin)
+    laid_colour = window.to_map(colour)
+    grit = 1 + 0.2 * speckle(window.size(per_cell), 0.6 * per_cell / canvas.CELL, 4, hair.device)
+    shade = shade.maximum(part(stubble(head, objective.beneath, laid_colour, laid) * (1 - head.hands)) * grit)
+    gain = tone_gain(small, torch.cat([laid_colour, laid], 1), nature.close) * root_gains(reference, head, laid, skin)
     return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen)

@@ -87,11 +87,22 @@ def _tapered(shape: Tensor, reference: Head, source: Head) -> Tensor:
     return shape * (1 - ramp(away - allowed, -3, 5) * ramp(depth, -15, 0) * ramp(hanging(reference), 900, 300))
 
 
+def _domed(head: Tensor, depth: Tensor) -> Tensor:
+    """A head's outline, drawn toward the half ellipse that best fits it above `depth` 0. A bun stays."""
+    upper, x = head * (depth < 0), canvas.positions(SIZE, head.device)[:, :1]
+    x = x - mean_within(x, upper)
+    width, height = (2 * mean_within(axis.square(), upper).sqrt() + 1 for axis in (x, depth))
+    inward = (1 - (x / width).hypot(depth.clamp_max(0) / height)) * (width + height) / 2
+    own = _STEP * blur(signed_distance(head), 1)
+    return ramp(own + (inward - own).clamp(-10, 10) * ramp(depth, 30, 10), -2, 2)
+
+
 def _on_skull(shape: Tensor, parts: Tensor, source: Head) -> Tensor:
     """Hair that has no outline of its own: above the ears it is as round as a skull, and no smaller than this one."""
     skull, ears = _mask(source.beneath, *FACE), _mask(source.beneath, Label.EAR)
     least = _mask(source.labels, *FACE).maximum(shrink(skull, 1))
-    head = ramp(blur(shape.maximum(least), 3.2), 0.44, 0.54)
+    head = _domed(ramp(blur(shape.maximum(least), 3.2), 0.44, 0.54), _below_ears(source) + 30)
+    head = head.maximum(least) * grow(shape, 3)
     bare = (parts[:, BODY, None] + parts[:, EAR, None] > 0.5) * (1 - shape) * (skull + ears)
     return shape.lerp(head * (1 - bare), ramp(_below_ears(source), 12, -4))
 
@@ -99,7 +110,7 @@ def _on_skull(shape: Tensor, parts: Tensor, source: Head) -> Tensor:
 def _ended(shape: Tensor) -> Tensor:
     """Hair that runs off the canvas ends before that, in rounded locks."""
     height = canvas.positions(SIZE, shape.device)[:, 1:]
-    left = (canvas.HEIGHT - 30 - height + 7 * speckle(shape[..., :1, :].expand(-1, -1, 2, -1), 3, 0)[..., :1, :]) / 70
+    left = (canvas.HEIGHT - 30 - height + 7 * speckle((2, SIZE[1]), 3, 0, shape.device)[..., :1, :]) / 70
     return shape * ramp(blur(shape, 5) + left.clamp(-1, 1), 0.95, 1.05).maximum(ramp(left, 0.8, 1))
 
 

@@ -54,12 +54,17 @@ def recolour(colour: Tensor, weight: Tensor, dye: Dye) -> Tensor:
     return (dyed * (dye.mean + _TOE) / mean_within(dyed, weight).clamp_min(1e-3) - _TOE).clamp(0, 1)
 
 
+def skin_colour(head: Head) -> Tensor:
+    """[1, 3, 1, 1]: the mean RGB of the face."""
+    return mean_within(head.image, shrink(among(head.labels, Label.SKIN), 3))
+
+
 def _look(head: Head) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """A photo's black level, white level, colour cast and colourfulness."""
     image = convert(head.image, head.photo.profile, None)
     values = image[0, :, ::2, ::2][:, head.inside[0, 0, ::2, ::2] > 0]
     black, white = values.mean(0).quantile(0.002), values.amax(0).quantile(0.995)
-    skin = (mean_within(image, shrink(among(head.labels, Label.SKIN), 3)).flatten() + 0.02).log()
+    skin = (convert(skin_colour(head), head.photo.profile, None).flatten() + 0.02).log()
     ratios = -skin.diff()
     excess = ratios - ratios.clamp(ratios.new_tensor(_SKIN_LOW), ratios.new_tensor(_SKIN_HIGH))
     colourful = ramp(canvas.crop_of(image).std(1).mean(), 0.003, 0.015)

@@ -6,16 +6,15 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize, shrink, size_of, spread
+from ..imaging.filters import blur, blur_within, grow, lightness, mean_within, ramp, resize, shrink, size_of, spread
 from ..labels import FACE, Label, among
 from ..networks.painter import underpaint
 from ..photo.crop import picture_in
+from ..photo.haze import veil
 from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
-from .haze import veil
-from .nature import firm_hair, likely_hair
-from .strands import lightness
+from .nature import closeness, firm_hair, likely_hair
 
 _DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
 
@@ -80,6 +79,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     roots = grow(among(labels, Label.SKIN), 7)  # here the scalp shows through
     core = hair * (0.003 + 0.03 * certain + shrink(whole, 3)) * (1 - 0.97 * roots)
     core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
+    core = core.maximum(0.1 * closeness(head) * shrink(hair, 1) * shrink(1 - open_air, 1))  # such hair is all roots
     front = spread(small, core, 4)
     lean = ((small - backing) * (front - backing)).sum(1, keepdim=True) / (_energy(front - backing) + 1e-3)
     stray = grow((lean > 0.06).float(), 1) * grow(hair, 14) * among(labels, Label.BACKGROUND)

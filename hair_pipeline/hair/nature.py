@@ -5,11 +5,11 @@ from typing import NamedTuple
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, shrink
+from ..imaging.filters import blur, blur_within, grow, lightness, mean_within, ramp, shrink
 from ..labels import Label, among
 from ..photo.frame import ear_top, head_pose
 from ..values import Head
-from .strands import grain, lightness
+from .strands import grain
 
 _FEWEST = 1200  # canvas pixels; less hair than this is stubble, or a mistake of the parser's
 
@@ -54,6 +54,11 @@ class Nature(NamedTuple):
     coarse: Tensor  # 0 if its photo is as sharp as is wanted, 1 if it is far softer
     contrast: Tensor  # between neighbouring strands, as a share of their brightness
 
+    @property
+    def sleek(self) -> Tensor:
+        """1 for hair that is drawn tight."""
+        return self.close - self.shaved
+
     @staticmethod
     def of(head: Head, image: Tensor, sharper: Tensor) -> "Nature":
         """Of a head, given the RGB map of its hair and how many times sharper the result should be."""
@@ -64,4 +69,5 @@ class Nature(NamedTuple):
         straight = ramp(mean_within(agreement, inner), 0.3, 0.6)
         close = closeness(head)
         shaved = close * (1 - straight) * ramp(hanging(head), 300, 50)
+        straight = straight.maximum(close - shaved)  # hair that is drawn tight shows too little of its strands
         return Nature(straight, thickness(head), close, shaved, ramp(sharper, 1.2, 3), 1.5 * contrast)

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import torch.nn.functional as F
 from torch import Tensor
 
+from .. import canvas
 from ..imaging.filters import blur, grow, ramp, shrink
 from ..imaging.regions import joined
 from ..labels import Label, among
+from ..photo.frame import beside_eyes, ear_top
 from ..values import Head, Objective
 from ..window import Window
 
@@ -33,8 +36,18 @@ def frizz_of(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
     return ramp(crossings[0] / crossings[1].clamp_min(1), 1.3, 2.2)
 
 
-def opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Tensor, close: Tensor) -> Bounds:
-    """`wanted`, `seen` and `close` are maps: of the shape, of what is not grown, and of what lies on the skull."""
+def sideburns(objective: Objective) -> Tensor:
+    """The map that rises to 1 toward the lower end of hair that stops on the temple, in front of the ear."""
+    head, shape = objective.head, objective.hair
+    depth = canvas.positions(canvas.SIZE, shape.device)[:, 1:] - ear_top(head.landmarks)
+    temples = ramp(beside_eyes(head.landmarks, shape.device), 4, 12) * ramp(depth, -34, -16) * ramp(depth, 50, 35)
+    ending = ramp(blur(F.pad(shape, (0, 0, -9, 9)).maximum(1 - grow(shape, 12)), 5), 0.75, 0.1)
+    return temples * ending * blur(among(objective.beneath, Label.SKIN), 1.4)
+
+
+def opacity_bounds(objective: Objective, wanted: Tensor, shares: Tensor, frizz: Tensor, close: Tensor) -> Bounds:
+    """All but `frizz` are maps: of the shape, of what each flow brings, and of what lies on the skull."""
+    seen, mirrored = shares.sum(0, keepdim=True), shares[1:].sum(0, keepdim=True)
     depth = blur(wanted, 1.6).lerp(
         blur(wanted, 5), frizz * blur(among(objective.beneath, Label.BACKGROUND), 3).clamp_min(0.5)
     )
@@ -42,6 +55,8 @@ def opacity_bounds(objective: Objective, wanted: Tensor, seen: Tensor, frizz: Te
     body = 1 - among(objective.beneath, Label.BACKGROUND)
     tucked = ramp(blur(wanted.maximum(body), 3), 0.8, 0.98) * blur(grow(body, 3) * grow(1 - body, 1), 1) * wanted
     strays = ramp(blur(wanted, 11), 0.003, 0.06) * blur(grow(wanted, STRAY - 4), 1.4)
+    # A long wisp would give its mirror image away.
+    strays = strays * (1 - ramp(blur(mirrored, 10), 0.05, 0.25) * ramp(blur(wanted, 4), 0.25, 0.03))
     # Hair that lies `close` to the skull has just the wanted outline.
     exact = ramp(blur(wanted, 1), 0.3, 0.7)
     least = (ramp(depth, 0.65, 0.98) * (1 - seen)).maximum(close * exact * blur(1 - body, 1.4).maximum(1 - seen))

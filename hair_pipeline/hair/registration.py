@@ -5,7 +5,8 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import blur, resize, signed_distance, size_of
-from ..optimize import Problem
+from ..optimize import Problem, optimize
+from ..values import Progress, silent
 
 KNOTS = (20, 20)
 _STIFFNESS = 14.0
@@ -40,3 +41,12 @@ def flow_problem(flows: Tensor, knots: Tensor, reference: Tensor, wanted: Tensor
         return {"edge": (error.square().log1p() * band).sum(), "strain": _STIFFNESS * torch.as_tensor(strain)}
 
     return Problem("Fitting the hair", [knots], terms)
+
+
+def register(
+    flows: Tensor, reference: Tensor, wanted: Tensor, steps: int, reach: float, progress: Progress = silent
+) -> Tensor:
+    """[N, 2, h, w] flows, bent by up to `reach` canvas pixels. The masks are as for `flow_problem`."""
+    knots = flows.new_zeros(len(flows), 2, *KNOTS)
+    optimize(flow_problem(flows, knots, reference, wanted), steps, reach / steps, progress)
+    return bent(flows, knots)

@@ -1,5 +1,6 @@
 """Finds all of a person's old hair, down to stray strands and its shadow."""
 
+import torch
 from torch import Tensor
 
 from .. import canvas
@@ -7,6 +8,7 @@ from ..imaging.filters import blur, blur_within, grow, ramp, shrink
 from ..imaging.regions import joined
 from ..labels import Label, among
 from ..memory import fingerprint
+from ..photo.frame import beside_eyes
 from ..values import Head
 from .matte import matte
 
@@ -21,26 +23,55 @@ def plain_backdrop(head: Head) -> Tensor:
     return backdrop * (blur_within((detail > 0.008).float(), away, 30) < 0.25)
 
 
+def _on_cheeks(toward: Tensor, worn: Tensor, cheeks: Tensor) -> Tensor:
+    """The map of single hairs that fall from the hair over the cheeks. Those of a beard are too many."""
+    lines = (toward > 0.06) * cheeks * grow(worn, 35)
+    lines = lines * (1 - grow((blur_within(lines, cheeks, 8) > 0.16) * (1 - grow(worn, 10)), 8))
+    near = grow(worn, 4)
+    strong = joined(grow(lines, 2) * (1 - near), (toward > 0.2) * lines * (1 - near))
+    return lines * joined(strong, grow(worn, 16))
+
+
+def _strands(head: Head, worn: Tensor, colour: Tensor, cheeks: Tensor) -> Tensor:
+    """The map of single hairs: thin lines near the hair `worn` that lean toward the RGB map of its `colour`."""
+    open_air = among(head.beneath, Label.BACKGROUND)
+    sides = [shrink(side, 2) * (1 - worn) for side in (1 - open_air, open_air)]
+    around = torch.lerp(*(blur_within(head.image, side, 3) for side in sides), open_air)
+    line, detail = colour - around, head.image - around
+    toward = (detail * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(0.02)
+    jawline = grow(among(head.labels, Label.SKIN), 4) * grow(among(head.labels, Label.NECK), 4)
+    features = grow(among(head.labels, *_DETAILS), 5).maximum(jawline) * (1 - open_air)
+    toward = toward * (sides[0] + sides[1]) * (1 - features)
+    strands = (toward > 0.14) * grow(worn, 14) * (1 - cheeks)
+    strands = strands.maximum(_on_cheeks(toward, worn, cheeks * (beside_eyes(head.landmarks, worn.device) > 2)))
+    faint = (toward * line.norm(dim=1, keepdim=True) > 0.016) * plain_backdrop(head)
+    roots = worn.maximum(among(head.labels, Label.EAR, Label.NECK) * worn.amax())  # hair comes out from behind these
+    faint = faint * (1 - grow(shrink(faint, 1), 4) * (1 - grow(roots, 14)))  # a broad line is part of the backdrop
+    faint = faint * grow(worn, 60).maximum(grow(roots, 20))
+    plain = joined(grow(faint, 3), faint * (toward > 0.06) * grow(roots, 14))
+    return strands.maximum(faint * joined(grow(faint, 5).maximum(grow(worn, 14)), worn).maximum(plain))
+
+
 def _found(head: Head, keep_hat: bool) -> Tensor:
     hat = among(head.labels, Label.HAT)
     worn = (head.hair > 0.2).float().maximum(hat * (not keep_hat))
     cut = matte(head)
-    colour, alpha = cut.window.to_map(cut.colour), cut.window.to_map(cut.alpha)
-    # Single hairs on skin and clothes: thin lines near the hair that lean toward its colour.
-    around = blur_within(head.image, 1 - worn, 3)
-    line, detail = colour - around, head.image - around
-    toward = (detail * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(0.02)
-    beard = (canvas.positions(canvas.SIZE, hat.device)[:, 1:] > canvas.CENTRE[1]) * among(head.labels, Label.SKIN)
-    beard = beard.maximum(grow(among(head.labels, *_DETAILS), 3))
-    strands = (alpha > 0.05).float().maximum((toward > 0.14) * grow(worn, 14) * (1 - beard))
-    faint = (toward * line.norm(dim=1, keepdim=True) > 0.016) * plain_backdrop(head)
-    faint = faint * (1 - grow(shrink(faint, 1), 4) * (1 - grow(worn, 14)))  # a broad line is part of the backdrop
-    strands = strands.maximum(faint * joined(grow(faint * grow(worn, 60), 5).maximum(grow(worn, 14)), worn))
+    depth = canvas.positions(canvas.SIZE, hat.device)[:, 1:] - canvas.CENTRE[1]
+    cheeks, details = (depth > 0) * among(head.labels, Label.SKIN), among(head.labels, *_DETAILS)
+    strands = _strands(head, worn, cut.window.to_map(cut.colour), cheeks)
+    beard = cheeks * grow(among(head.labels, Label.EAR), 14).maximum((depth > 35).float())
+    shadow = grow(worn, 6) * (1 - beard) * (1 - grow(details, 3)) * among(head.beneath, Label.SKIN)
     behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
-    worn = worn.maximum(grow(worn, 6) * (1 - beard) * among(head.beneath, Label.SKIN))  # the fringe's shadow
-    removed = ramp(blur(grow(worn, 3).maximum(grow(strands, 2)).maximum(grow(worn, 6) * behind), 1.5), 0.1, 0.6)
-    spared = among(head.labels, *_DETAILS).maximum(hat * keep_hat).maximum(head.hands)
-    return removed * (1 - ramp(blur(spared, 1), 0.5, 0.95))
+    thin = strands.maximum((cut.window.to_map(cut.alpha) > 0.05).float())
+    removed = grow(worn.maximum(shadow), 3).maximum(grow(thin, 2)).maximum(grow(worn, 6) * behind)
+
+    # Hair that only hangs behind the jaw or the neck hides nothing of them, and their own edge beats a painted one.
+    over = worn.maximum(strands) * shrink(1 - among(head.beneath, Label.BACKGROUND), 4)
+    clear = ramp(blur(among(head.labels, Label.SKIN, Label.NECK, Label.EAR), 2), 0.75, 0.97) * (depth > 0)
+    clear = clear * (1 - ramp(blur(grow(over, 7), 2), 0, 0.6))
+    tips = among(head.labels, Label.EAR, Label.BROW) * (blur(worn, 2.5) > 0.25)  # they are dark with hair
+    spared = (details - tips).maximum(hat * keep_hat).maximum(head.hands)
+    return ramp(blur(removed, 1.5), 0.1, 0.6) * (1 - ramp(blur(spared, 1), 0.5, 0.95)) * (1 - clear)
 
 
 def old_hair(head: Head, keep_hat: bool) -> Tensor:

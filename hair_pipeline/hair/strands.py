@@ -6,12 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.filters import blur, resize, size_of, spread
-
-
-def lightness(image: Tensor) -> Tensor:
-    """[B, 1, H, W] logarithm of a [B, 3, H, W] picture in 0..1, in which light and dark hair have like contrast."""
-    return (image.mean(1, keepdim=True) + 0.08).log()
+from ..imaging.filters import Size, blur, resize, size_of, spread
 
 
 def structure(grey: Tensor) -> Tensor:
@@ -48,15 +43,15 @@ def comb(picture: Tensor, way: Tensor, length: float) -> Tensor:
     return picture
 
 
-def speckle(like: Tensor, pitch: float, seed: int) -> Tensor:
-    """[1, 1, H, W] noise of about unit size, for a picture of that size, with `pitch` pixels between its values."""
-    size = size_of(like)
+def speckle(size: Size, pitch: float, seed: int, device: torch.device) -> Tensor:
+    """[1, 1, H, W] noise of about unit size, with `pitch` pixels between its values. It is the same on every device."""
     shape = (max(round(side / max(pitch, 1)), 2) for side in size)
     values = torch.randn(1, 1, *shape, generator=torch.Generator().manual_seed(seed), device="cpu")
-    return resize(values.to(like.device), size, sharp=True)
+    return resize(values.to(device), size, sharp=True)
 
 
 def fibres(way: Tensor, length: float, width: float, seed: int = 0) -> Tensor:
     """[1, 1, H, W] noise of unit variance that looks like strands along `way`, gathered in locks. Sizes are pixels."""
-    drawn = comb(speckle(way, width, seed) + 0.35 * speckle(way, 3.5 * width, seed + 1), way, length)
+    hairs, locks = (speckle(size_of(way), pitch, seed + i, way.device) for i, pitch in enumerate((width, 3.5 * width)))
+    drawn = comb(hairs + 0.35 * locks, way, length)
     return drawn / (blur(drawn.square(), 8 * width) + 1e-6).sqrt()

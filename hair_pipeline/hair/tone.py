@@ -1,32 +1,34 @@
 """The broad colour of hair. Means are taken of logarithms, so that no glint spreads. All pictures are maps."""
 
+import torch
 from torch import Tensor
 
-from ..imaging.filters import mean_within, spread
-
-_TOE = 0.08
+from ..imaging.filters import TOE, mean_within, spread
 
 
 def broad_tone(colour: Tensor, weight: Tensor) -> Tensor:
     """The local RGB of the pixels that `weight` picks, continued everywhere."""
-    return spread((colour + _TOE).log(), weight, 7).exp() - _TOE
+    return spread((colour + TOE).log(), weight, 7).exp() - TOE
 
 
 def tone_by_height(colour: Tensor, alpha: Tensor) -> Tensor:
     """The usual RGB at each height. Light comes from above, so this holds from every side."""
     weight = alpha.square()
     rows = weight.sum(3, keepdim=True)
-    means = (((colour + _TOE).log() * weight).sum(3, keepdim=True) / rows.clamp_min(1e-6)).exp() - _TOE
-    strip = (part.expand(-1, -1, -1, 16) for part in (means, (rows / 8).clamp_max(1)))
-    return broad_tone(*strip)[..., 8:9].expand_as(colour)
+    means = ((colour + TOE).log() * weight).sum(3, keepdim=True) / rows.clamp_min(1e-6)
+    heights = torch.arange(colour.shape[2], device=colour.device)
+    # A kernel with long tails: past the hair's end, the tone of its last rows goes on.
+    near = ((heights[:, None] - heights) / 12).square().add(1).pow(-3) * ((rows.mT / 8).clamp_max(1).square() + 1e-12)
+    return ((near @ means / near.sum(3, keepdim=True)).exp() - TOE).expand_as(colour)
 
 
-def tone_gain(before: Tensor, after: Tensor) -> Tensor:
+def tone_gain(before: Tensor, after: Tensor, close: Tensor) -> Tensor:
     """[1, 3, 1, 1] gains that give RGBA hair the colour that it had before a turn showed other sides of it.
 
-    Half of that is its colour as a whole, and half its colour at the heights that now show.
+    Half of that is its colour as a whole, and half its colour at the heights that now show. Hair that lies `close` to
+    the skull shows little but its shining crown from the front, and goes by height alone.
     """
-    old, new = ((layer[:, :3] + _TOE).log() for layer in (before, after))
+    old, new = ((layer[:, :3] + TOE).log() for layer in (before, after))
     whole, weight = mean_within(old, before[:, 3:].square()), after[:, 3:].square()
-    wanted = (whole + (tone_by_height(before[:, :3], before[:, 3:]) + _TOE).log()) / 2
+    wanted = whole.lerp((tone_by_height(before[:, :3], before[:, 3:]) + TOE).log(), (1 + close) / 2)
     return mean_within(wanted - new, weight).clamp(-0.35, 0.35).exp()

@@ -9,6 +9,7 @@ from scipy import ndimage
 from torch import Tensor
 
 Size = tuple[int, int]
+TOE = 0.08  # added before a logarithm, so that noise in black hair does not grow
 
 
 def size_of(picture: Tensor) -> Size:
@@ -69,6 +70,11 @@ def grow(mask: Tensor, pixels: int) -> Tensor:
 def shrink(mask: Tensor, pixels: int) -> Tensor:
     """The opposite of `grow`, for masks in 0..1."""
     return 1 - grow(1 - mask, pixels)
+
+
+def lightness(image: Tensor) -> Tensor:
+    """[B, 1, H, W] logarithm of a [B, 3, H, W] picture in 0..1, in which light and dark hair have like contrast."""
+    return (image.mean(1, keepdim=True) + TOE).log()
 
 
 def ramp(values: Tensor, start: float, end: float) -> Tensor:

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..hair.haze import without_backdrop
 from ..imaging import affine
 from ..imaging.filters import Size, grow, size_of
 from ..imaging.regions import joined
@@ -20,6 +19,7 @@ from ..networks.faces import extent
 from ..values import Head, Photo
 from ..window import Window
 from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
+from .haze import without_backdrop
 from .parsing import beyond_jaw, see_beneath, with_chest, without_whiskers
 
 if TYPE_CHECKING:

@@ -3,11 +3,12 @@
 import math
 
 import torch
+from scipy.spatial import ConvexHull
 from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
-from ..imaging.filters import Size
+from ..imaging.filters import Size, resize
 from ..networks.faces import LEFT_EYE, MOUTH, RIGHT_EYE
 
 # Landmarks that mirror each other and hardly move with the expression, as (left, right) in the picture.
@@ -73,6 +74,19 @@ def head_pose(landmarks: Tensor) -> Tensor:
 def ear_top(landmarks: Tensor) -> float:
     """The canvas height at which the higher ear begins."""
     return float(landmarks[[127, 356], 1].min())
+
+
+def beside_eyes(landmarks: Tensor, device: torch.device) -> Tensor:
+    """The map of how many canvas pixels lie across to the outer corner of an eye. It is negative between the two."""
+    x, (left, right) = canvas.positions(canvas.SIZE, device)[:, :1], landmarks[[33, 263], 0].tolist()
+    return (left - x).maximum(x - right)
+
+
+def off_face(landmarks: Tensor, device: torch.device) -> Tensor:
+    """The map of how many canvas pixels lie outside the landmarks' hull. It is negative inside."""
+    sides = torch.from_numpy(ConvexHull(landmarks[:, :2].numpy()).equations).float().to(device)[:, :, None, None]
+    outside = ((sides[:, :2] * canvas.positions(canvas.CELLS, device)).sum(1) + sides[:, 2]).amax(0)
+    return resize(outside[None, None], canvas.SIZE)
 
 
 def yaw(landmarks: Tensor) -> float:

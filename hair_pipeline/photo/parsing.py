@@ -1,14 +1,13 @@
 """From the parser's labels to those that the stages use. Maps are [B, 1, H, W], of the canvas."""
 
 import torch
-from scipy.spatial import ConvexHull
 from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import Size, blur, grow, mean_within, ramp, resize, size_of
 from ..labels import FACE, Label, among
 from ..networks.layout import Layout
-from .frame import ear_top
+from .frame import ear_top, off_face, yaw
 
 _CHIN = canvas.TOP + 7 * canvas.CROP // 8
 _EAR = 38  # canvas pixels: a whole ear is taller
@@ -44,13 +43,10 @@ def without_whiskers(hair: Tensor, labels: Tensor, beneath: Tensor) -> Tensor:
 
 def beyond_jaw(landmarks: Tensor, device: torch.device) -> Tensor:
     """The map of where, below the ears, the face of these [468, 3] landmarks has ended."""
-    sides = ConvexHull(landmarks[:, :2].numpy()).equations
-    sides = torch.from_numpy(sides).float().to(device)[:, :, None, None]
-    where = canvas.positions(canvas.CELLS, device)
-    outside = ((sides[:, :2] * where).sum(1) + sides[:, 2]).amax(0)[None, None]
-    return ramp(resize(outside, canvas.SIZE), 1, 6) * (
-        canvas.positions(canvas.SIZE, device)[:, 1:] > ear_top(landmarks) + 25
-    )
+    x, y = canvas.positions(canvas.SIZE, device).split(1, 1)
+    # On the far side of a turned head the landmarks are the silhouette itself, up to the brow.
+    far = ramp((x - float(landmarks[1, 0])).sign() * yaw(landmarks), 8, 20)
+    return ramp(off_face(landmarks, device) + 2 * far, -1, 4) * (y > ear_top(landmarks) + 25 - 45 * far)
 
 
 def _beyond_neck(poses: Tensor, size: Size) -> Tensor:
@@ -58,6 +54,18 @@ def _beyond_neck(poses: Tensor, size: Size) -> Tensor:
     x, y = canvas.positions(size, poses.device).split(1, 1)
     middle = (poses[:, 0, 3] + 0.45 * poses[:, 0, 2])[:, None, None, None]
     return ramp((x - middle).abs() - 0.35 * (y - _CHIN - 10).clamp_min(0), 46, 62)
+
+
+def _rounded(chances: Tensor, labels: Tensor, hidden: Tensor, certain: Tensor) -> Tensor:
+    """`labels`, with the likeliest of `chances` where they are `hidden` and not `certain`, in a smooth silhouette."""
+    guess = chances.max(1, keepdim=True).indices.byte().where(hidden > certain, labels)
+    body = 1 - among(guess, Label.BACKGROUND)
+    by_ears = ramp(blur(among(guess, Label.EAR), 6), 0, 0.12)
+    smooth = blur(body, 5.5).lerp(blur(body, 2.5), by_ears)
+    chances[:, Label.BACKGROUND] = 0
+    guess = guess.where(hidden <= body, chances.max(1, keepdim=True).indices.byte())
+    outside = (smooth < 0.56) * hidden * (1 - among(labels, Label.FEATURE, Label.GLASSES))
+    return guess.masked_fill(outside > 0, Label.BACKGROUND)
 
 
 def see_beneath(
@@ -72,7 +80,7 @@ def see_beneath(
     above = canvas.positions(size_of(logits), labels.device)[:, 1:] < _CHIN + 10
     logits[:, Label.NECK, None] -= 4 * _beyond_neck(poses, size_of(logits)) * dressed.maximum(above.float())
     if faceless is not None:
-        logits[:, Label.SKIN, None] -= 4 * resize(faceless, size_of(logits))
+        logits[:, Label.SKIN, None] -= 8 * resize(faceless * (1 - among(labels, *FACE)), size_of(logits))
     # Nothing teaches the layout where an ear ends under hair, so it draws them too large.
     ears = resize(among(labels, Label.EAR), size_of(logits))
     guessed = (logits.argmax(1, keepdim=True) == Label.EAR).float()
@@ -82,6 +90,6 @@ def see_beneath(
     stump = (rows * canvas.HEIGHT / ears.shape[2] < _EAR).repeat_interleave(ears.shape[-1] // 2, 4).flatten(3)
     possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | stump & (blur(guessed, 1.2) > 0.62)
     logits[:, Label.EAR, None] -= 20 * ~possible
-    guess = resize(blur(logits.softmax(1), 0.8), canvas.SIZE).max(1, keepdim=True).indices.byte()
+    chances = resize(blur(logits.softmax(1), 0.8), canvas.SIZE)
     certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
-    return guess.where(hidden > certain, labels)
+    return _rounded(chances, labels, hidden, certain)

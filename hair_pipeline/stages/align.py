@@ -10,7 +10,7 @@ from .. import canvas
 from ..hair.fitting import always_in_front, fit_to_head
 from ..hair.nature import firm_hair
 from ..hair.placing import Placed, place
-from ..hair.registration import KNOTS, bent, flow_problem, full_flow
+from ..hair.registration import full_flow, register
 from ..imaging.filters import blur, grow, ramp, resize, size_of
 from ..imaging.regions import slic
 from ..labels import Label, among
@@ -88,13 +88,12 @@ def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progres
     hair, clear, front = fit_to_head(placed, reference, source)
     firm, size = firm_hair(reference), size_of(placed.flows)
     hair = hair * firm.amax()  # the turner draws a little hair even on the bald
-    knots = placed.flows.new_zeros(len(placed.flows), 2, *KNOTS)
+    flows = placed.flows
     if placed.turned and steps:  # between like views the hair already lies right
         # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
-        shown = canvas.sample(resize(reference.inside, size), placed.flows[:1])
-        problem = flow_problem(placed.flows, knots, resize(firm, size), resize(hair, size) * shown)
-        optimize(problem, steps, _BEND * placed.turned / steps, progress)
-    return Warp(source, full_flow(bent(placed.flows, knots)), hair, clear, front)
+        shown = canvas.sample(resize(reference.inside, size), flows[:1])
+        flows = register(flows, resize(firm, size), resize(hair, size) * shown, steps, _BEND * placed.turned, progress)
+    return Warp(source, full_flow(flows), hair, clear, front)
 
 
 def unaligned(reference: Head, source: Head) -> Warp:
@@ -124,7 +123,7 @@ def align(reference: Latent, source: Latent, settings: AlignSettings, progress: 
 
     parts = placed.parts.clone()
     hair = canvas.crop_of(parts[:, HAIR, None])
-    inner = ramp(blur(canvas.around(torch.ones_like(hair)), 3), 0.6, 0.95)
+    inner = ramp(blur(canvas.crop_mask(hair.device, size_of(parts)), 3), 0.6, 0.95)
     hair.lerp_(
         resize(_hair_logit(view).sigmoid(), size_of(hair)), canvas.crop_of(inner) * _GENERATOR_SHARE * placed.turned
     )

@@ -75,8 +75,8 @@ def _dye(colour: Colour, onto: Head, strength: float) -> Dye:
         return Dye.plain(convert(rgb, None, onto.photo.profile))
     if not firm_hair(colour).any():
         raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
-    hair, alpha, *_ = cut_out(colour, canvas.CELL, onto.photo.profile)
-    return Dye.of(relight(hair, colour, onto, strength), alpha.square())
+    cut = cut_out(colour, canvas.CELL, onto.photo.profile)
+    return Dye.of(relight(cut.colour, colour, onto, strength), cut.alpha.square())
 
 
 def _shade(hair: Carried, window: Window, view: View) -> Tensor:
@@ -105,7 +105,8 @@ def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, 
 
 def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
     """The source's hair stays where it is, with every pixel of its detail. Only its colour changes."""
-    colour, alpha, *_, window = cut_out(head, per_cell, head.photo.profile)
+    cut = cut_out(head, per_cell, head.photo.profile)
+    colour, alpha, window = cut.colour, cut.alpha, cut.window
     old = Dye.of(colour, alpha.square())
     gain = torch.ones_like(old.slope) if dye is None else (dye.contrast / old.contrast.clamp_min(0.02)).clamp(0.2, 2)
     keep = 1 + alpha * (gain - 1)

@@ -18,7 +18,7 @@ _NUDGE = 0.01  # the seed's share in the first guess
 
 def on_canvas(crop: Tensor, surround: Tensor) -> Tensor:
     """F of the canvas, from F of the crop and a canvas of F for what lies around it."""
-    weight = canvas.around(torch.ones_like(crop[:, :1]))
+    weight = canvas.crop_mask(crop.device, canvas.CELLS)
     return surround.lerp(canvas.around(crop), weight * (2 * blur(weight, 1) - 1).clamp_min(0))
 
 

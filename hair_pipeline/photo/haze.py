@@ -2,10 +2,9 @@
 
 from torch import Tensor
 
-from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, shrink, spread
+from ..imaging.filters import blur, blur_within, grow, lightness, mean_within, ramp, shrink, spread
 from ..imaging.regions import joined
 from ..labels import Label, among
-from .strands import lightness
 
 
 def _against_the_rest(image: Tensor, body: Tensor) -> tuple[Tensor, Tensor]:
