@@ -95,11 +95,12 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
     skin = blur(among(objective.beneath, *FACE), 1.4)
-    thinning = sideburns(objective) * (1 if len(shares) > 1 else 1 - seen)  # unturned hair brings its own ends
+    unturned = seen * (len(shares) == 1)  # such hair brings its own ends and loose strands
+    thinning = sideburns(objective) * (1 - unturned)
     guides = window.of(torch.cat([bounds.least, seen, skin, close, thinning], 1))
     colour, alpha = groom(colour, alpha, measured, guides, nature)
     alpha = alpha.maximum(part(bounds.tucked)).mul_(part(bounds.most))
-    alpha = without_flecks(alpha, window, objective.hair, 1 - seen * window.to_map(measured))
+    alpha = without_flecks(alpha, window, objective.hair, 1 - unturned * window.to_map(measured))
     laid = window.to_map(alpha)
     bare = skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
     shade = shade * part(bare * ramp(blur(laid, 4), 0.02, 0.3))

@@ -31,9 +31,9 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
     strands = fibres(way, 22 * zoom, 0.55 * zoom**0.6)
 
     # Light flecks in patches of thin hair are its backdrop.
-    light = lightness(colour)
+    light, wispy = lightness(colour), ramp(nature.straight, 0.1, 0.45) * ramp(nature.thick, 0.75, 0.55)
     flecks = (light - blur(light, 6 * zoom) - 0.7 * nature.contrast).clamp_min(0)
-    colour = (colour + TOE) * (-0.8 * flecks * patched * ramp(nature.straight, 0.1, 0.45)).exp() - TOE
+    colour = (colour + TOE) * (-0.8 * flecks * patched * wispy).exp() - TOE
 
     # Patches meet at angles. Combing joins them, unless they are braids. Drawn strands restore the detail it takes.
     combed = comb(colour, heading(across) * patched * nature.straight * ramp(nature.contrast, 0.23, 0.16), 20 * zoom)

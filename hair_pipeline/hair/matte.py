@@ -6,7 +6,19 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, grow, lightness, mean_within, ramp, resize, shrink, size_of, spread
+from ..imaging.filters import (
+    TOE,
+    blur,
+    blur_within,
+    grow,
+    lightness,
+    mean_within,
+    ramp,
+    resize,
+    shrink,
+    size_of,
+    spread,
+)
 from ..labels import FACE, Label, among
 from ..networks.painter import underpaint
 from ..photo.crop import picture_in
@@ -138,4 +150,10 @@ def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:
     """The matte, cleared of smoke and in the colours of `profile`."""
     cut = matte(head, per_cell)
     pale = resize(veil(cut.window.of(head.image), cut.window.of(firm_hair(head))), size_of(cut.alpha))
-    return cut._replace(colour=convert(((cut.colour - pale) / (1 - pale)).clamp_(0, 1), head.photo.profile, profile))
+    colour = ((cut.colour - pale) / (1 - pale)).clamp_(0, 1)
+    if pale.any():  # smoke also takes the hair's tint, and some of its contrast
+        veiled, light = ramp(pale, 0.01, 0.1), lightness(colour)
+        detail = (light - blur_within(light, cut.alpha + 1e-3, 1.5 * per_cell)) * 1.5
+        usual = (mean_within(colour, cut.alpha * (1 - veiled)) + TOE) * detail.clamp(-0.6, 0.4).exp() - TOE
+        colour = colour.lerp(usual.clamp(0, 1), 0.8 * veiled)
+    return cut._replace(colour=convert(colour, head.photo.profile, profile))

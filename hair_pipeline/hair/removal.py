@@ -64,9 +64,11 @@ def _found(head: Head, keep_hat: bool) -> Tensor:
     behind = among(head.beneath, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
     thin = strands.maximum((cut.window.to_map(cut.alpha) > 0.05).float())
     removed = grow(worn.maximum(shadow), 3).maximum(grow(thin, 2)).maximum(grow(worn, 6) * behind)
+    open_air = among(head.beneath, Label.BACKGROUND)
+    removed = removed.maximum(grow(thin * open_air, 5) * open_air * grow(1 - open_air, 4))  # strands reach the body
 
     # Hair that only hangs behind the jaw or the neck hides nothing of them, and their own edge beats a painted one.
-    over = worn.maximum(strands) * shrink(1 - among(head.beneath, Label.BACKGROUND), 4)
+    over = worn.maximum(strands) * shrink(1 - open_air, 4)
     clear = ramp(blur(among(head.labels, Label.SKIN, Label.NECK, Label.EAR), 2), 0.75, 0.97) * (depth > 0)
     clear = clear * (1 - ramp(blur(grow(over, 7), 2), 0, 0.6))
     tips = among(head.labels, Label.EAR, Label.BROW) * (blur(worn, 2.5) > 0.25)  # they are dark with hair
