@@ -39,7 +39,7 @@ class Look:
 def look(head: Head, photo: Photo | None = None) -> Look:
     """The head's own photo, or another that has the same face in the same place."""
     models, image, tokens = head.models, head.image, head.tokens
-    if photo is not None:
+    if photo is not None and photo is not head.photo:
         image, _ = lift(photo.pixels, head.to_photo, models.device)
         tokens = models.backbone(image)
     labels = models.parser(tokens, image).argmax(1, keepdim=True)

@@ -48,8 +48,8 @@ def _strands(head: Head, worn: Tensor, colour: Tensor, cheeks: Tensor) -> Tensor
     roots = worn.maximum(among(head.labels, Label.EAR, Label.NECK) * worn.amax())  # hair comes out from behind these
     faint = faint * (1 - grow(shrink(faint, 1), 4) * (1 - grow(roots, 14)))  # a broad line is part of the backdrop
     faint = faint * grow(worn, 60).maximum(grow(roots, 20))
-    plain = joined(grow(faint, 3), faint * (toward > 0.06) * grow(roots, 14))
-    return strands.maximum(faint * joined(grow(faint, 5).maximum(grow(worn, 14)), worn).maximum(plain))
+    loose = joined(grow(faint, 3), faint * (toward > 0.06) * grow(roots, 14))
+    return strands.maximum(faint * joined(grow(faint, 5).maximum(grow(worn, 14)), worn).maximum(loose))
 
 
 def _found(head: Head, keep_hat: bool) -> Tensor:
