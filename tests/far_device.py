@@ -6,6 +6,7 @@ from torch.utils._pytree import tree_leaves
 
 FAR = torch.device("cpu", 7)
 _MAY_MIX = {"__getitem__", "__setitem__", "copy_", "expand_as", "view_as"}
+_READS = {"item", "tolist", "nonzero", "__bool__", "__float__", "__int__", "__index__"}
 
 
 def is_far(value):
@@ -29,8 +30,21 @@ def _destination(name, args, kwargs):
     return None
 
 
+def _waits(name, args, inputs, far):
+    """Whether a GPU would make the host wait: for a value, for a size that depends on values, or for a copy."""
+    if far is not None:
+        made_here = name in ("tensor", "as_tensor") and not inputs
+        return (far and made_here) or (name in ("to", "cpu") and is_far(args[0]) != far)
+    masked = name == "__getitem__" and any(given.dtype == torch.bool for given in inputs[1:])
+    return any(map(is_far, inputs)) and (masked or name in _READS or name == "new_tensor")
+
+
 class FarDevice(TorchFunctionMode):
     """Inside this, tensors that are marked or made on FAR say so, and refuse to meet any others."""
+
+    def __init__(self):
+        super().__init__()
+        self.waits = []  # the names of the calls that made the host wait
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, getattr(func, "__name__", "")
@@ -38,6 +52,8 @@ class FarDevice(TorchFunctionMode):
             return FAR
         inputs = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
         far = _destination(name, args, kwargs)
+        if _waits(name, args, inputs, far):
+            self.waits.append(name)
         if far is not None:
             result = func(*args, **kwargs)
             result = result.view_as(result) if any(result is given for given in inputs) else result

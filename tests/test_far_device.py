@@ -1,10 +1,15 @@
-"""No tensor is made on a fixed device. This needs no GPU."""
+"""No tensor is made on a fixed device, and no step waits for one. This needs no GPU."""
+
+from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 import torch
 from far_device import FAR, FarDevice, is_far, mark
 
 from hair_pipeline import PRESETS, Options, Shape, load_models, mix, run_stages
+from hair_pipeline.optimize import Problem
+from hair_pipeline.presets import EmbedSettings
 from hair_pipeline.previews import intermediates, on_photo
 
 
@@ -18,9 +23,40 @@ def test_the_far_device_is_as_strict_as_a_gpu():
             there.numpy()
 
 
-def test_every_stage_and_control_follows_the_models_device(example, long_haired):
+def test_the_far_device_notes_what_would_make_the_host_wait():
+    with FarDevice() as device:
+        there = torch.ones(3).to(FAR)
+        assert (2 * there).sum() == 6 and len(there[there > 0]) == 3
+    assert device.waits == ["to", "__bool__", "__getitem__"]
+
+
+@pytest.fixture
+def models():
     models = load_models(device="cpu")
     mark(*models.parameters(), *models.buffers())
+    return models
+
+
+def test_no_step_of_any_loop_makes_the_host_wait(models, example, monkeypatch):
+    device, waits, build = FarDevice(), defaultdict(list), Problem.__init__
+
+    def watched(problem, task, variables, terms, *rest, **more):
+        def watched_terms():
+            device.waits.clear()
+            found = terms()
+            waits[task] += device.waits
+            return found
+
+        build(problem, task, variables, watched_terms, *rest, **more)
+
+    monkeypatch.setattr(Problem, "__init__", watched)
+    preset = replace(PRESETS["fast"], embed=EmbedSettings(steps=1, feature_steps=1))
+    with device:
+        run_stages(models, example("short-dark"), example("turned"), Options(preset))
+    assert len(waits) == 6 and not any(waits.values()), waits
+
+
+def test_every_stage_and_control_follows_the_models_device(models, example, long_haired):
     shape = Shape(torch.eye(8)[None, None], "add", torch.eye(8).byte()[None, None] * 2, True)
     with FarDevice():
         run = run_stages(models, long_haired, example("turned"), Options("fast", shape=shape, take="shape"))
