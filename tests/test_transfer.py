@@ -20,6 +20,7 @@ from hair_pipeline import (
 )
 from hair_pipeline.imaging.filters import grow, mean_within, resize, shrink
 from hair_pipeline.labels import Brush, Label, among
+from hair_pipeline.networks.faces import _hidden_by
 from hair_pipeline.photo.crop import crop_head
 from hair_pipeline.previews import on_photo
 from hair_pipeline.stages.objective import objective_mask
@@ -194,3 +195,10 @@ def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, example, sh
     assert parsed_hair(models, shaved.photo)[0].sum() < 0.1 * parsed_hair(models, run.source.head.photo)[0].sum()
     assert "no hair" in shaved.notes[-1]
     assert not run_stages(models, example("turned"), grown.source, FAST).result.hair.any()
+
+
+def test_a_phantom_on_the_chin_is_no_second_face_but_a_cheek_to_cheek_neighbour_is(models, example):
+    (face,) = models.faces(example("short-dark").pixels)
+    width, height, _ = (face.amax(0) - face.amin(0)).tolist()
+    assert _hidden_by(face, face + torch.tensor([0, 0.55 * height, 0]))
+    assert not _hidden_by(face, face + torch.tensor([0.85 * width, 0, 0]))

@@ -44,6 +44,12 @@ def _nudged(square: Square, look: int) -> Square:
     return Square(x, y, side * (0.95 + 0.05 * math.sin(2 * angle)), square.roll + 0.08 * math.cos(3 * angle))
 
 
+def _hidden_by(face: Tensor, points: Tensor) -> bool:
+    """Whether [468, 3] `points` are those of `face` again, or of a phantom with its eyes on that face's mouth."""
+    x, y = points[[*LEFT_EYE, *RIGHT_EYE], :2].mean(0).tolist()
+    return overlap(_around(points), _around(face)) or overlap(Square(x, y, 0, 0), _around(face))
+
+
 def extent(landmarks: Tensor) -> float:
     """How large a face is, whichever way it is turned."""
     return float(landmarks.std(0).norm())
@@ -78,7 +84,7 @@ class FaceFinder:
                 continue
             tried.append(guess)
             points = self._landmarks(pyramid, guess)
-            if points is not None and not any(overlap(_around(points), _around(face)) for face in faces):
+            if points is not None and not any(_hidden_by(face, points) for face in faces):
                 faces.append(points)
         return faces
 
