@@ -138,7 +138,9 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     held = alpha - (alpha - share).clamp(0, 0.2) * trust * (1 - solid)  # opacity is rounded up, but colour must not be
     colour = (front + (image - backing - held * line) * gain).clamp(0, 1)
     # Unmixing can overshoot to the backing's opposite, so thin hair takes only its lightness from it.
-    colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, ramp(alpha, 0.85, 1))
+    # So does the rim of solid hair, which the lens and JPEG fringe with colour.
+    inner = ramp(alpha.minimum(blur(alpha, 1.5 * per_cell / canvas.CELL)), 0.85, 1)
+    colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, inner)
 
     lit, band, thinned = (resize(guide, size_of(image)) for guide in _hairline(small, labels, hair, skin))
     alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))

@@ -1,6 +1,5 @@
 """Finds all of a person's old hair, down to stray strands and its shadow."""
 
-import torch
 from torch import Tensor
 
 from .. import canvas
@@ -35,13 +34,13 @@ def _on_cheeks(toward: Tensor, worn: Tensor, cheeks: Tensor) -> Tensor:
 def _strands(head: Head, worn: Tensor, colour: Tensor, cheeks: Tensor) -> Tensor:
     """The map of single hairs: thin lines near the hair `worn` that lean toward the RGB map of its `colour`."""
     open_air = among(head.beneath, Label.BACKGROUND)
-    sides = [shrink(side, 2) * (1 - worn) for side in (1 - open_air, open_air)]
-    around = torch.lerp(*(blur_within(head.image, side, 3) for side in sides), open_air)
+    body, backdrop = (shrink(side, 2) * (1 - worn) for side in (1 - open_air, open_air))
+    around = blur_within(head.image, body, 3).lerp(blur_within(head.image, backdrop, 3), open_air)
     line, detail = colour - around, head.image - around
     toward = (detail * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(0.02)
     jawline = grow(among(head.labels, Label.SKIN), 4) * grow(among(head.labels, Label.NECK), 4)
     features = grow(among(head.labels, *_DETAILS), 5).maximum(jawline) * (1 - open_air)
-    toward = toward * (sides[0] + sides[1]) * (1 - features)
+    toward = toward * (body + backdrop) * (1 - features)
     strands = (toward > 0.14) * grow(worn, 14) * (1 - cheeks)
     strands = strands.maximum(_on_cheeks(toward, worn, cheeks * (beside_eyes(head.landmarks, worn.device) > 2)))
     faint = (toward * line.norm(dim=1, keepdim=True) > 0.016) * plain_backdrop(head)

@@ -42,7 +42,7 @@ def without_whiskers(hair: Tensor, labels: Tensor, beneath: Tensor) -> Tensor:
 
 
 def beyond_jaw(landmarks: Tensor, device: torch.device) -> Tensor:
-    """The map of where, below the ears, the face of these [468, 3] landmarks has ended."""
+    """The map of where, below the temples, the face of these [468, 3] landmarks has ended."""
     x, y = canvas.positions(canvas.SIZE, device).split(1, 1)
     # On the far side of a turned head the landmarks are the silhouette itself, up to the brow.
     far = ramp((x - float(landmarks[1, 0])).sign() * yaw(landmarks), 8, 20)
