@@ -10,7 +10,7 @@ from .. import canvas
 from ..errors import HairError
 from ..imaging.filters import blur, grow, ramp, resize, shrink
 from ..labels import FACE, Label, among
-from ..photo.frame import ear_top
+from ..photo.frame import below_ears
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .groom import groom
@@ -83,7 +83,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
 
     wanted = objective.hair.maximum(objective.front * shrink(grow(objective.hair, 6), 4))
     nature = Nature.of(reference, small[:, :3], sharper(head, reference, per_cell))
-    close = nature.close * ramp(canvas.positions(canvas.SIZE, hair.device)[:, 1:] - ear_top(head.landmarks), 40, 10)
+    close = nature.close * ramp(below_ears(head.landmarks, hair.device), 40, 10)
     frizz = frizz_of(reference, small[:, 3:], usable)
     bounds = opacity_bounds(objective, wanted, shares, frizz, close)
     patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)

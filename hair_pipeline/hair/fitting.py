@@ -9,7 +9,7 @@ from ..imaging.filters import blur, blur_within, grow, mean_within, ramp, resize
 from ..imaging.regions import joined
 from ..labels import FACE, Label, among
 from ..networks.turner import BODY, EAR, EMPTY, HAIR, SIZE
-from ..photo.frame import ear_top
+from ..photo.frame import below_ears
 from ..values import Head
 from .nature import closeness, hanging, thickness
 from .placing import Placed
@@ -31,7 +31,7 @@ def _mask(labels: Tensor, *wanted: Label) -> Tensor:
 
 def _below_ears(source: Head) -> Tensor:
     """Canvas pixels below the top of the ears."""
-    return canvas.positions(SIZE, source.image.device)[:, 1:] - ear_top(source.landmarks)
+    return below_ears(source.landmarks, source.image.device, SIZE)
 
 
 def _ears_in_front(shown: Tensor, hair: Tensor, ears: Tensor) -> Tensor:

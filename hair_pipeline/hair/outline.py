@@ -5,11 +5,10 @@ from typing import NamedTuple
 import torch.nn.functional as F
 from torch import Tensor
 
-from .. import canvas
 from ..imaging.filters import blur, grow, ramp, shrink
 from ..imaging.regions import joined
 from ..labels import Label, among
-from ..photo.frame import beside_eyes, ear_top
+from ..photo.frame import below_ears, beside_eyes
 from ..values import Head, Objective
 from ..window import Window
 
@@ -39,7 +38,7 @@ def frizz_of(reference: Head, alpha: Tensor, usable: Tensor) -> Tensor:
 def sideburns(objective: Objective) -> Tensor:
     """The map that rises to 1 toward the lower end of hair that stops on the temple, in front of the ear."""
     head, shape = objective.head, objective.hair
-    depth = canvas.positions(canvas.SIZE, shape.device)[:, 1:] - ear_top(head.landmarks)
+    depth = below_ears(head.landmarks, shape.device)
     temples = ramp(beside_eyes(head.landmarks, shape.device), 4, 12) * ramp(depth, -34, -16) * ramp(depth, 50, 35)
     ending = ramp(blur(F.pad(shape, (0, 0, -9, 9)).maximum(1 - grow(shape, 12)), 5), 0.75, 0.1)
     return temples * ending * blur(among(objective.beneath, Label.SKIN), 1.4)

@@ -5,7 +5,7 @@ from torch import Tensor
 from .. import canvas
 from ..imaging.filters import blur, blur_within, grow, mean_within, ramp
 from ..labels import FACE, Label, among
-from ..photo.frame import beside_eyes, ear_top, off_face, yaw
+from ..photo.frame import below_ears, beside_eyes, off_face, yaw
 from ..values import Head
 from .light import skin_colour
 from .nature import closeness, hanging
@@ -23,7 +23,7 @@ def scalp_share(reference: Head, colour: Tensor, alpha: Tensor) -> Tensor:
     Scalp is told by the skin's tint in hair that elsewhere has none. Fair hair is too like skin for that, and gets 0.
     """
     local, skin = blur_within(colour, alpha + 1e-3, 2.5), _SHADED * skin_colour(reference)
-    depth = canvas.positions(canvas.SIZE, alpha.device)[:, 1:] - ear_top(reference.landmarks)
+    depth = below_ears(reference.landmarks, alpha.device)
     hair = mean_within(local, alpha.square() * (depth < -45) * (-6 * local.mean(1, keepdim=True)).exp())
     way = _tint(skin - hair)
     tinted = (_tint(local - hair) * way).sum(1, keepdim=True) / (way.square().sum() + 2e-4)
@@ -52,7 +52,7 @@ def stubble(head: Head, beneath: Tensor, colour: Tensor, alpha: Tensor) -> Tenso
     The parser takes the sides of a fade for skin, most of all on dark skin. But nobody's hair ends above the temples.
     """
     landmarks, device = head.landmarks, alpha.device
-    depth = canvas.positions(canvas.SIZE, device)[:, 1:] - ear_top(landmarks)
+    depth = below_ears(landmarks, device)
     turn = abs(yaw(landmarks))  # more of the temple then shows in front of the hairline
     sides = ramp(off_face(landmarks, device) - 0.25 * turn, -9, 3) * ramp(depth, 30, -15)
     sides = sides * ramp(beside_eyes(landmarks, device) - 0.4 * turn, 8, 20)

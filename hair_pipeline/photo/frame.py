@@ -76,6 +76,11 @@ def ear_top(landmarks: Tensor) -> float:
     return float(landmarks[[127, 356], 1].min())
 
 
+def below_ears(landmarks: Tensor, device: torch.device, size: Size = canvas.SIZE) -> Tensor:
+    """The [1, 1, H, W] picture of the canvas that holds how many canvas pixels lie below the top of the ears."""
+    return canvas.positions(size, device)[:, 1:] - ear_top(landmarks)
+
+
 def beside_eyes(landmarks: Tensor, device: torch.device) -> Tensor:
     """The map of how many canvas pixels lie across to the outer corner of an eye. It is negative between the two."""
     x, (left, right) = canvas.positions(canvas.SIZE, device)[:, :1], landmarks[[33, 263], 0].tolist()
