@@ -85,3 +85,6 @@ class Window:
 
 
 WHOLE = Window()
+CROP = Window(
+    *(side // canvas.CELL for side in (canvas.TOP, canvas.LEFT, canvas.TOP + canvas.CROP, canvas.LEFT + canvas.CROP))
+)

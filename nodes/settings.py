@@ -22,6 +22,7 @@ FIELD_HELP = {
     "full_size": "Judge full-size renders with VGG, as the paper does. Much slower.",
     "relight": "How far the hair takes the source's exposure and white balance.",
     "shadow": "Strength of the shadow that the hair casts on the skin.",
+    "retouch_steps": "Steps on real renders, which then replace painted skin and patched hair. Slow. 0 is off.",
     "resolution": "The most pixels across the face crop at which hair is carried.",
 }
 FIELD_RANGES = {"resolution": (128, 4096)}

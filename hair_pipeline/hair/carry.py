@@ -14,7 +14,7 @@ from ..photo.frame import below_ears
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .groom import groom
-from .light import sharper
+from .light import deepened, sharper
 from .matte import cut_out
 from .nature import Nature, firm_hair
 from .outline import STRAY, frizz_of, opacity_bounds, sideburns, without_flecks
@@ -30,6 +30,7 @@ class Carried(NamedTuple):
     alpha: Tensor  # [1, 1, H, W]
     shade: Tensor  # [1, 1, H, W] the light that the hairline takes from the skin under it
     seen: Tensor  # map: 1 where the hair is the reference's as it lies, 0 where it was grown from patches
+    straight: Tensor  # [1, 1, 1, 1] as in `Nature`
 
 
 def _unstretched(flows: Tensor) -> Tensor:
@@ -67,7 +68,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     seen = shares.sum(0, keepdim=True)
     if not (objective.hair > 0.5).any():
         nothing = hair.new_zeros(1, 3, *window.size(per_cell))
-        return Carried(nothing, nothing[:, :1], nothing[:, :1], seen)
+        return Carried(nothing, nothing[:, :1], nothing[:, :1], seen, seen.new_zeros(1, 1, 1, 1))
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
 
@@ -75,7 +76,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     cut = cut_out(reference, per_cell, head.photo.profile)
     scalp = scalp_share(reference, cut.window.to_map(cut.colour), cut.window.to_map(cut.alpha))
     colour = with_scalp(cut.colour, cut.window.of(scalp, per_cell), reference, head, per_cell)
-    layer = torch.cat([colour, cut.alpha, cut.shade, cut.measured], 1)
+    layer = torch.cat([colour, cut.alpha, cut.measured, cut.shade], 1)
     read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
@@ -89,11 +90,11 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     # Patches bring their own outline only to frizzy hair.
-    gains = torch.cat([gains, bounds.fringe, torch.ones_like(seen), frizz.expand_as(seen)], 1) * (1 - seen)
+    gains = torch.cat([gains, bounds.fringe, frizz.expand_as(seen), torch.ones_like(seen)], 1) * (1 - seen)
     grown = stitch(read, patches, unseen.positions(per_cell, hair.device), 5)
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
 
-    colour, alpha, shade, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
+    (colour, alpha, measured), shade = shown[:, :5].clamp_(0, 1).split([3, 1, 1], 1), shown[:, 5:]
     skin = blur(among(objective.beneath, *FACE), 1.4)
     unturned = seen * (len(shares) == 1)  # such hair brings its own ends and loose strands
     thinning = sideburns(objective) * (1 - unturned)
@@ -105,6 +106,6 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     bare = skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
     shade = shade * part(bare * ramp(blur(laid, 4), 0.02, 0.3))
     grit = 1 + 0.2 * speckle(window.size(per_cell), 0.6 * per_cell / canvas.CELL, 4, hair.device)
-    shade = shade.maximum(part(stubble(head, objective.beneath, laid_colour, laid) * (1 - head.hands)) * grit)
+    shade = deepened(shade, stubble(head, objective.beneath, laid_colour, laid) * (1 - head.hands), window, grit)
     gain = tone_gain(small, torch.cat([laid_colour, laid], 1), nature.close) * root_gains(reference, head, laid, skin)
-    return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen)
+    return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen, nature.straight)

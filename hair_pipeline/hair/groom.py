@@ -53,5 +53,5 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
     frayed = ramp(depth + lumps * (4 * depth * (1 - depth)).clamp_min(0).sqrt(), 0.15, 0.85)
     scalp = nature.shaved * skin * (0.18 + 0.1 * strands).clamp(0, 1)
     scalp = scalp.maximum((thinning * (0.75 + 0.22 * strands)).clamp(0, 1))
-    blunt = (1 - ramp(measured, 0.3, 0.8)).maximum(skin * (1 - 0.6 * seen))
+    blunt = (1 - ramp(measured, 0.3, 0.8)).maximum(skin * (1 - seen))
     return colour.clamp(0, 1), alpha.lerp(frayed, blunt) * (1 - scalp)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import blur, mean_within, ramp, shrink
-from ..labels import Label, among
+from ..labels import FLESH, Label, among
 from ..photo.crop import picture_in
 from ..photo.profiles import convert
 from ..values import Head
@@ -15,8 +15,9 @@ from ..window import Window
 
 # Under white light, skin of every tone has log(R/G) and log(G/B) within these bounds.
 _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
-_EYES = Window(24, 28, 31, 42)
+EYES = Window(24, 28, 31, 42)
 _RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
+_SCATTER = (0.16, -0.04, -0.2)
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
 
@@ -89,22 +90,35 @@ def relight(colour: Tensor, taken_in: Head, shown_in: Head, strength: float) -> 
     return colour.lerp(colour.mean(1, keepdim=True), (strength * (1 - colourful)).clamp(0, 1)).clamp_(0, 1)
 
 
-def _sharpness(head: Head, per_cell: int) -> Tensor:
-    """The finest detail around the eyes, against the next coarser, at this resolution."""
-    grey = picture_in(head, _EYES, per_cell).mean(1, keepdim=True)
+def sharpness(eyes: Tensor) -> Tensor:
+    """[]: the finest detail of a [1, 3, H, W] picture of the window `EYES`, against the next coarser."""
+    grey = eyes.mean(1, keepdim=True)
     soft = blur(grey, 1)
     return ((grey - soft).square().mean() / (soft - blur(grey, 2.5)).square().mean().add(1e-8)).sqrt() + 0.01
 
 
 def sharper(head: Head, than: Head, per_cell: int) -> Tensor:
     """[]: how many times as sharp one photo is as another, at this resolution."""
-    return _sharpness(head, per_cell) / _sharpness(than, per_cell)
+    return sharpness(picture_in(head, EYES, per_cell)) / sharpness(picture_in(than, EYES, per_cell))
 
 
-def refocus(layer: Tensor, taken_in: Head, shown_in: Head, per_cell: int) -> Tensor:
-    """[1, C, H, W] hair from one photo, as sharp or as soft as another."""
-    gain = (_RESAMPLING * sharper(shown_in, taken_in, per_cell)).clamp(0.2, 1.8)
+def refocus(layer: Tensor, times: Tensor) -> Tensor:
+    """A [1, C, H, W] layer in 0..1, for a photo that is [] `times` as sharp as its own."""
+    gain = (_RESAMPLING * times).clamp(0.2, 1.8)
     return blur(layer, 1).lerp_(layer, gain).clamp_(0, 1)
+
+
+def deepened(shade: Tensor, least: Tensor, window: Window, texture: Tensor | float = 1) -> Tensor:
+    """A [1, 1, H, W] shade of a window, which keeps its detail and is on average at `least` as deep as a map."""
+    lacking = (least - blur(window.to_map(shade), 1.4)).clamp_min(0)
+    return shade + (1 - shade) * window.of(lacking, window.per_cell(shade)) * texture
+
+
+def warm_light(shade: Tensor, labels: Tensor, window: Window) -> Tensor:
+    """The [1, 3, H, W] light that a [1, 1, H, W] shade of a window leaves. On skin, red scatters into it."""
+    skin = window.of(blur(among(labels, *FLESH), 1), window.per_cell(shade))
+    light = (1 - shade).clamp_min(0)
+    return light.addcmul(light * shade.clamp_min(0) * skin, shade.new_tensor(_SCATTER).view(1, 3, 1, 1))
 
 
 def contact_shadow(hair: Tensor, labels: Tensor) -> Tensor:

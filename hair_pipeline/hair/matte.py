@@ -26,9 +26,8 @@ from ..photo.haze import veil
 from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
+from .hairline import DETAILS, hairline
 from .nature import closeness, firm_hair, likely_hair
-
-_DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
 
 
 class Matte(NamedTuple):
@@ -57,18 +56,6 @@ def _certain(head: Head) -> Tensor:
     return ramp(likely, 0.78, 0.96) * ramp(unusual, 5, 3.5).maximum(shrink(hair.maximum(1 - head.inside), 14))
 
 
-def _hairline(image: Tensor, labels: Tensor, hair: Tensor, skin: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The grey of unshaded skin, the band along the hairline, and the most opacity there. All are in canvas pixels.
-
-    Hair thins out toward its hairline, and the parser cannot tell where. So the hair fades early, and what that
-    leaves out goes along as shade, which suits skin of any tone.
-    """
-    bare = among(labels, Label.SKIN) * (1 - grow(among(labels, *_DETAILS), 3))
-    lit = spread(image.mean(1, keepdim=True), shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
-    band = ramp(blur(hair, 6), 0.02, 0.25) * skin * (1 - blur(grow(among(labels, *_DETAILS, Label.EAR), 3), 1.4))
-    return lit, band, 1 - skin * ramp(blur_within(hair, skin + 1e-3, 3.5), 0.95, 0.25)
-
-
 def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     """A head's hair, with `per_cell` pixels to a cell.
 
@@ -78,7 +65,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     window = Window.around(head.hair > 0.2, margin=40)
     maps = (head.image, head.labels, head.beneath, head.inside, (head.hair > 0.5).float(), _certain(head))
     small, labels, beneath, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
-    details = among(labels, *_DETAILS)
+    details = among(labels, *DETAILS)
     hole = grow(among(labels, Label.HAIR, Label.HAT).maximum(1 - inside), 4).maximum(details)
     backing = underpaint(blur_within(small, 1 - hole, 4), hole, beneath)
 
@@ -88,8 +75,8 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     distinct = ramp(_energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
     certain = certain * (1 - distinct * grow(ramp(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
     whole = (certain > 0.5).float().maximum(1 - inside)
-    roots = grow(among(labels, Label.SKIN), 7)  # here the scalp shows through
-    core = hair * (0.003 + 0.03 * certain + shrink(whole, 3)) * (1 - 0.97 * roots)
+    scalp = grow(among(labels, Label.SKIN), 7)  # it shows through the roots
+    core = hair * (0.003 + 0.03 * certain + shrink(whole, 3)) * (1 - 0.97 * scalp)
     core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
     core = core.maximum(0.1 * closeness(head) * shrink(hair, 1) * shrink(1 - open_air, 1))  # such hair is all roots
     front = spread(small, core, 4)
@@ -121,10 +108,11 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     reach = reach * (1 - skin * ramp(blur(hair, 2.5), 0.7, 0.03))
     see_through = blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
     see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
-    see_through = see_through.maximum(skin * blur(roots, 2)) * ramp(contrast / (rough + 0.02), 1.8, 3.5)
+    see_through = see_through * ramp(contrast / (rough + 0.02), 1.8, 3.5)
     solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
     guides = (front, backing, trust, reach * shrink(inside, 3), solid, see_through, outline, busy)
     image = small if per_cell == canvas.CELL else picture_in(head, window, per_cell)
+    roots = hairline(image, small, front, labels, hair, skin)
     front, backing, trust, reach, solid, see_through, outline, busy = (resize(g, size_of(image)) for g in guides)
 
     line = front - backing
@@ -142,10 +130,8 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     inner = ramp(alpha.minimum(blur(alpha, 1.5 * per_cell / canvas.CELL)), 0.85, 1)
     colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, inner)
 
-    lit, band, thinned = (resize(guide, size_of(image)) for guide in _hairline(small, labels, hair, skin))
-    alpha = alpha.minimum(thinned.maximum(alpha * 0.6 * trust))
-    shade = (1 - (image.mean(1, keepdim=True) + 0.01) / (lit + 0.01)).clamp_(0, 0.8)
-    return Matte(colour, alpha, 0.85 * shade * band, resize(sure, size_of(image)), window)
+    colour, alpha = colour.lerp_(roots.colour, roots.zone), alpha.lerp_(roots.alpha, roots.zone)
+    return Matte(colour, alpha, roots.shade, resize(sure, size_of(image)).lerp(roots.measured, roots.zone), window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:

@@ -10,7 +10,7 @@ from .. import canvas
 from ..errors import HairError
 from ..hair.bare import pores
 from ..hair.carry import Carried, carry, hair_window
-from ..hair.light import Dye, contact_shadow, recolour, refocus, relight
+from ..hair.light import Dye, contact_shadow, deepened, recolour, refocus, relight, sharper, warm_light
 from ..hair.matte import cut_out
 from ..hair.nature import firm_hair
 from ..hair.plate import paint_plate
@@ -26,6 +26,7 @@ from ..values import Head, Latent, Objective, Overlay, Plate, Progress, silent
 from ..window import Window
 from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
+from .retouch import retouch
 from .viewer import View, Viewer
 from .wiring import expect_head, same_models
 
@@ -95,12 +96,10 @@ def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, 
     per_cell = window.per_cell(alpha)
     cover = window.of(plate.cover, per_cell)
     cast = contact_shadow(window.to_map(alpha), objective.beneath) * (1 - objective.head.hands)
-    light = (1 - alpha) * (1 - shadow * window.of(cast, per_cell).maximum(hair.shade)).clamp_(0, 1)
+    light = (1 - alpha) * warm_light(shadow * deepened(hair.shade, cast, window), objective.beneath, window)
     bare = window.of(plate.image, per_cell, sharp=True) * pores(objective, window, per_cell)
     add = (bare * (cover * light)).addcmul_(colour, alpha)
-    return Overlay(
-        ((1 - cover) * light).expand(-1, 3, -1, -1), add, alpha, cover * (1 - alpha), window, below=plate.below
-    )
+    return Overlay((1 - cover) * light, add, alpha, cover * (1 - alpha), window, below=plate.below)
 
 
 def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
@@ -137,7 +136,9 @@ def blend(
 
     window = hair_window(objective)
     hair = carry(aligned.head, warp, objective, window, per_cell)
-    strands, alpha = refocus(torch.cat([hair.colour, hair.alpha], 1), aligned.head, head, per_cell).split([3, 1], 1)
+    strands, alpha = refocus(torch.cat([hair.colour, hair.alpha], 1), sharper(head, aligned.head, per_cell)).split(
+        [3, 1], 1
+    )
     strands = strands * window.of(_shade(hair, window, Viewer(models)(w, canvas.crop_of(f))), per_cell)
     if dye is None:
         strands = relight(strands, aligned.head, head, settings.relight)
@@ -145,6 +146,8 @@ def blend(
         strands = recolour(strands, alpha.square(), dye)
     hair = hair._replace(colour=strands, alpha=alpha)
     overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, window, hair, settings.shadow)
+    if settings.retouch_steps:
+        overlay = retouch(overlay, objective, hair, settings.retouch_steps, progress)
     notes = tuple(f"Reference: {note}" for note in aligned.head.notes)
     if among(aligned.head.labels, Label.HAT).sum() > 0.3 * aligned.head.hair.sum() + 300:
         notes += ("The reference wears a hat, and the hair under it cannot be copied.",)

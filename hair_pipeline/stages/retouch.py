@@ -1,0 +1,90 @@
+"""Blend's last step: the generator redraws what no photo showed.
+
+Its render is fitted to the finished picture: closely where that holds real pixels, and loosely where they are painted or
+patched. There F stays as the codes make it, so the generator draws ears, jaw, brows and hairline as it knows them.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from .. import canvas
+from ..hair.carry import Carried
+from ..hair.redraw import earlobes, lay_render, made_up, toned
+from ..imaging.filters import blur, grow, resize, size_of
+from ..losses import label_loss, perceptual_loss, pixel_loss
+from ..optimize import Problem, optimize
+from ..presets import EmbedSettings
+from ..values import Head, Objective, Overlay, Progress
+from .embed import embed
+from .viewer import View, Viewer, soft_labels
+
+_FIRST_GUESS = EmbedSettings(steps=60, feature_steps=0, label_weight=0.3, prior_weight=0.01)
+_RATE = 0.08
+_KNOTS = 17  # across the crop, of the flow that bends the render
+_BEND = 6.4  # canvas pixels to a unit of that flow
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What is optimised. All start at zero."""
+
+    head: Head  # of the finished picture
+    start: Tensor  # [1, rows, 512] whitened codes
+    free: Tensor  # map: 1 where the generator may draw as it likes
+    shift: Tensor  # [1, rows, 512]
+    offset: Tensor  # [1, 512, 32, 32] to F
+    flow: Tensor  # [1, 2, _KNOTS, _KNOTS]
+
+    def view(self) -> View:
+        models = self.head.models
+        # The late rows set texture, which a fit to a small picture would make soft.
+        early = torch.arange(models.generator.rows, device=self.shift.device)[:, None] < models.generator.early_rows
+        w = models.fitted.space.to_w(self.start + self.shift * (0.2 + 0.3 * early))
+        held = 1 - resize(canvas.crop_of(self.free), size_of(self.offset))
+        return Viewer(models)(w, models.generator.features(w) + held * self.offset)
+
+    def bent(self, picture: Tensor, mode: str = "bilinear") -> Tensor:
+        """A [1, C, S, S] picture of the crop, moved along the flow."""
+        size, stretch = size_of(picture), canvas.WIDTH / canvas.CROP
+        at = canvas.positions(size, picture.device) + _BEND * stretch * resize(self.flow, size, sharp=True)
+        return canvas.sample(picture, at, mode)
+
+
+def retouch_problem(drawing: Drawing) -> Problem:
+    """Moves the drawing's `shift`, `offset` and `flow`."""
+    head, free = drawing.head, drawing.free
+    picture, labels = canvas.crop_of(head.image), soft_labels(head.labels)
+    wanted = head.models.perceptual(picture, 3)
+    attention = canvas.crop_of(head.inside * (1 - 0.8 * free) * (0.2 + blur(grow(free, 12), 4)))
+    inside, outlined = canvas.crop_of(head.inside), canvas.crop_of(head.inside * (0.2 + free))
+
+    def terms() -> dict[str, Tensor]:
+        view = drawing.view()
+        image = toned(drawing.bent(view.render), picture, inside, 16)
+        return {
+            "pixel": 2 * pixel_loss(image, picture, attention),
+            "perceptual": perceptual_loss(head.models.perceptual(image, 3), wanted, attention),
+            "label": 0.1 * label_loss(drawing.bent(view.logits), labels, outlined),
+            "smooth": 0.15 * sum(drawing.flow.diff(2, dim).square().mean() for dim in (2, 3)),
+        }
+
+    variables = [drawing.shift, drawing.offset, drawing.flow]
+    return Problem("Retouching", variables, terms, lambda: drawing.view().sketch.image)
+
+
+def retouch(overlay: Overlay, objective: Objective, hair: Carried, steps: int, progress: Progress) -> Overlay:
+    head, window = objective.head, overlay.window
+    models, free = head.models, made_up(objective, overlay, hair)
+    if not canvas.crop_of(free).any():
+        return overlay
+    image = (head.image * window.to_map(overlay.keep, 1) + window.to_map(overlay.add)).clamp(0, 1)
+    finished = replace(head, image=image, labels=objective.labels, tokens=models.backbone(image))
+    start = models.fitted.space.whiten(embed(finished, _FIRST_GUESS, 0, progress).w)
+    zeros = (start.new_zeros(shape) for shape in (start.shape, (1, 512, 32, 32), (1, 2, _KNOTS, _KNOTS)))
+    drawing = Drawing(finished, start, free * (1 - earlobes(objective.beneath)), *zeros)
+    optimize(retouch_problem(drawing), steps, _RATE, progress)
+    view = drawing.view()
+    render = drawing.bent(models.generator.render(view.f, view.w), "bicubic").clamp_(0, 1)
+    return lay_render(overlay, finished, free, render, drawing.bent(view.parsed).softmax(1))
