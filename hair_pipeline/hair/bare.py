@@ -9,6 +9,7 @@ from ..imaging.filters import blur, blur_within, fill, grow, mean_within, ramp, 
 from ..labels import FACE, FLESH, Label, among
 from ..networks.turner import SIZE
 from ..photo.crop import picture_in
+from ..photo.frame import below_ears
 from ..values import Objective
 from ..window import Window
 from .registration import full_flow, register
@@ -68,6 +69,10 @@ def bare_skin(painted: Tensor, objective: Objective, image: Tensor, drawn: Tenso
     shown = usable * shrink(among(head.labels, *_SKIN) * (1 - brow), 1) * (1 - hole) * head.inside * (1 - head.hands)
     if shown.sum() < 500:
         return painted
+    # The generator leaves single hairs of the old fringe on the forehead.
+    forehead = shrink(among(beneath, Label.SKIN) * (1 - brow) * (below_ears(head.landmarks, hole.device) < -10), 1)
+    unlined = blur(shrink(grow(image, 2), 2), 0.8)
+    image = image.lerp(unlined, forehead * grow(ramp((unlined - image).mean(1, keepdim=True), 0.02, 0.05), 1))
     image = _toned(image, head.image, shown)
     weight = ramp(blur(usable, 1), 0.5, 1) * flesh * ramp(blur(canvas.crop_mask(image.device), 7), 0.55, 0.99)
     # Where the render shows no skin, the painter's goes on in the render's tone.

@@ -21,7 +21,7 @@ from .outline import STRAY, frizz_of, opacity_bounds, sideburns, without_flecks
 from .quilt import stitch
 from .scalp import root_gains, scalp_share, stubble, with_scalp
 from .strands import speckle
-from .tone import tone_gain
+from .tone import glare_gains, tone_gain
 from .unseen import grow_unseen
 
 
@@ -87,7 +87,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     close = nature.close * ramp(below_ears(head.landmarks, hair.device), 40, 10)
     frizz = frizz_of(reference, small[:, 3:], usable)
     bounds = opacity_bounds(objective, wanted, shares, frizz, close)
-    patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)
+    patches, gains = grow_unseen(small, reference, nature, warp, objective, shares, wanted, window)
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     # Patches bring their own outline only to frizzy hair.
     gains = torch.cat([gains, bounds.fringe, frizz.expand_as(seen), torch.ones_like(seen)], 1) * (1 - seen)
@@ -101,11 +101,12 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     guides = window.of(torch.cat([bounds.least, seen, skin, close, thinning], 1))
     colour, alpha = groom(colour, alpha, measured, guides, nature)
     alpha = alpha.maximum(part(bounds.tucked)).mul_(part(bounds.most))
-    alpha = without_flecks(alpha, window, objective.hair, 1 - unturned * window.to_map(measured))
+    alpha = without_flecks(alpha, window, objective, 1 - unturned * window.to_map(measured))
     laid, laid_colour = window.to_map(alpha), window.to_map(colour)
     bare = skin * (1 - objective.front) * grow(among(objective.beneath, Label.SKIN), 1)
     shade = shade * part(bare * ramp(blur(laid, 4), 0.02, 0.3))
     grit = 1 + 0.2 * speckle(window.size(per_cell), 0.6 * per_cell / canvas.CELL, 4, hair.device)
     shade = deepened(shade, stubble(head, objective.beneath, laid_colour, laid) * (1 - head.hands), window, grit)
-    gain = tone_gain(small, torch.cat([laid_colour, laid], 1), nature.close) * root_gains(reference, head, laid, skin)
+    gain = tone_gain(small, torch.cat([laid_colour, laid], 1), nature) * root_gains(reference, head, laid, skin)
+    gain = gain * glare_gains(laid_colour, laid, nature.close)
     return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen, nature.straight)

@@ -42,6 +42,10 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
     plain = plain.maximum(0.13 * nature.sleek * patched)
     colour = (combed + TOE) * (strands * lost.maximum(plain) * ramp(combed.amax(1, True), 1.15, 0.5)).exp() - TOE
 
+    if nature.shaved.item():  # there is too little stubble for patches, which would repeat
+        grit = (nature.contrast * speckle(size, 0.6 * zoom, 5, alpha.device)).exp()
+        colour = colour.lerp((blur(colour, 5 * zoom) + TOE) * grit - TOE, nature.shaved * nature.rim * patched)
+
     alpha = alpha.maximum(least)
     # Thick curls end in a deep, lumpy edge; stubble and sleek hair in a shallow one.
     loose = 1 - 0.85 * close

@@ -59,6 +59,11 @@ class Nature(NamedTuple):
         """1 for hair that is drawn tight."""
         return self.close - self.shaved
 
+    @property
+    def rim(self) -> Tensor:
+        """1 for hair of which only a rim shows around the head."""
+        return ramp(self.thick, 0.45, 0.1)
+
     @staticmethod
     def of(head: Head, image: Tensor, sharper: Tensor) -> "Nature":
         """Of a head, given the RGB map of its hair and how many times sharper the result should be."""

@@ -63,8 +63,11 @@ def opacity_bounds(objective: Objective, wanted: Tensor, shares: Tensor, frizz: 
     return Bounds(least, tucked, ramp(depth, 0.08, 0.42), most * (1 - objective.front))
 
 
-def without_flecks(alpha: Tensor, window: Window, shape: Tensor, doubtful: Tensor) -> Tensor:
-    """Patches and cluttered backdrops leave flecks in the air. `shape` and `doubtful` are maps."""
-    flecks = (window.to_map(alpha) > 0.12).float()
-    flecks = grow(flecks - joined(flecks, (shape > 0.5).float()), 2)
-    return alpha * window.of(1 - flecks * doubtful * (1 - grow(shape, 1)), window.per_cell(alpha))
+def without_flecks(alpha: Tensor, window: Window, objective: Objective, doubtful: Tensor) -> Tensor:
+    """Patches and cluttered backdrops leave flecks where the map `doubtful` is 1, and other ears leave scraps on these."""
+    laid, shape = window.to_map(alpha), objective.hair
+    faint, firm = (laid > 0.12).float(), (laid > 0.45).float()
+    flecks = grow(faint - joined(faint, (shape > 0.5).float()), 2) * doubtful * (1 - grow(shape, 1))
+    kept = joined(firm, 1 - grow(among(objective.beneath, Label.EAR), 10))
+    scraps = blur(grow(firm - kept, 4) * (1 - grow(kept, 2)), 1)
+    return alpha * window.of(1 - flecks.maximum(scraps), window.per_cell(alpha))

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, bounds, grow, ramp, shrink
-from ..labels import Label, among
+from ..imaging.filters import blur, blur_within, bounds, grow, ramp, resize, shrink
+from ..labels import FLESH, Label, among
 from ..networks.layers import reduced_precision
 from ..networks.painter import underpaint
 from ..values import Objective, Plate
+from ..window import Window
 from .bare import bare_skin
 from .below import hair_below, moved
 from .removal import plain_backdrop
@@ -18,6 +19,8 @@ from .weave import weave
 
 _BROWS = canvas.TOP + 112  # canvas height
 _CHEST = 400  # canvas height from which the lowered canvas sees hair better
+_SURFACES = ((*FLESH, Label.EARRING), (Label.CLOTHES, Label.HAT), (Label.BACKGROUND,))
+_CRISP = 11  # outlines are then about one canvas pixel wide
 _OVERLAP = 20  # rows; the main canvas's last ones fade when pasted
 
 
@@ -39,9 +42,21 @@ def _painted(objective: Objective) -> Tensor:
     high = ramp(canvas.positions(canvas.SIZE, hole.device)[:, 1:], _BROWS, _BROWS - 20)
     even = base + blur_within(image - base, skin, 12) * ramp(blur(hole, 3), 0.5, 1)
     image = image.lerp(blur_within(image.lerp(even, high), skin, 1.6), blur(skin, 0.8) * skin * hole)
-    body = among(objective.beneath, Label.BACKGROUND)
-    image = image.lerp(blur(image, 0.9), grow(body, 1) * grow(1 - body, 1) * hole)  # labels have jagged edges
     return weave(image, objective)
+
+
+def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int) -> Tensor:
+    """A [1, 3, H, W] window of the plate. The outlines of body and clothes are drawn anew, since labels are jagged."""
+    labels, part = window.of(objective.beneath), window.of(plate.image)
+    surfaces = torch.cat([among(labels, *surface) for surface in _SURFACES])
+    cores = shrink(surfaces, 2)
+    colours = blur_within(part.expand(len(cores), -1, -1, -1), cores + 1e-3 * surfaces, 1.5)
+    edge = ramp(blur(1 - cores.sum(0, keepdim=True), 0.8), 0.2, 0.8) * ramp(blur(window.of(plate.cover), 1.4), 0.5, 0.9)
+    size = window.size(per_cell)
+    shares = resize(blur(surfaces, 2.5), size).mul_(_CRISP).softmax(0)
+    return resize(part, size, sharp=True).lerp(
+        (resize(colours, size) * shares).sum(0, keepdim=True), resize(edge, size)
+    )
 
 
 def _plate_below(lower: Objective, above: Tensor) -> Plate:

@@ -10,9 +10,9 @@ from ..imaging.filters import blur, blur_within, ramp, shrink
 from ..labels import FLESH, among
 from ..values import Head, Objective, Warp
 from ..window import Window
-from .nature import closeness, firm_hair
+from .nature import Nature, firm_hair
 from .quilt import choose_patches, stitch
-from .tone import broad_tone, tone_by_height
+from .tone import broad_tone, tone_by_height, without_sheen
 
 
 def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
@@ -28,17 +28,25 @@ def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[T
 
 
 def grow_unseen(
-    small: Tensor, reference: Head, warp: Warp, objective: Objective, shares: Tensor, wanted: Tensor, window: Window
+    small: Tensor,
+    reference: Head,
+    nature: Nature,
+    warp: Warp,
+    objective: Objective,
+    shares: Tensor,
+    wanted: Tensor,
+    window: Window,
 ) -> tuple[Tensor, Tensor]:
     """The patches for what the flows do not bring, and the RGB map of gains that evens out their broad tones.
 
     `small` is the RGBA map of the reference's hair, `shares` holds maps of what each flow brings, and `wanted` is
     the map of the shape, which lies in `window`.
     """
-    hair, close, seen = firm_hair(reference), closeness(reference), shares.sum(0, keepdim=True)
+    hair, close, seen = firm_hair(reference), nature.close.maximum(nature.rim), shares.sum(0, keepdim=True)
     rough, tone = _rough(small, warp, shares, objective.hair)
     far = ramp(blur(seen * objective.hair, 8), 0.4, 0)
     tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), (0.7 + 0.3 * close) * far)
+    tone = tone.lerp(without_sheen(tone, small[:, :3], small[:, 3:]), nature.rim * (1 - seen))
     dense = hair * ramp(blur_within(small[:, 3:], hair, 3), 0.55, 0.85)  # wisps would be mottled if made solid
     theirs = torch.cat([small[:, :3], dense, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
     ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)

@@ -20,7 +20,7 @@ from ..values import Head, Photo
 from ..window import Window
 from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
 from .haze import without_backdrop
-from .parsing import beyond_jaw, see_beneath, with_chest, without_whiskers
+from .parsing import beyond_jaw, see_beneath, with_brows, with_chest, without_whiskers
 
 if TYPE_CHECKING:
     from ..models import Models
@@ -95,6 +95,7 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     labels = with_chest(labels, image)
     pose = head_pose(landmarks)[None].to(models.device)
     beneath = see_beneath(models.layout, labels, inside, pose, beyond_jaw(landmarks, models.device))
+    beneath = with_brows(beneath, labels, landmarks)
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
     hair = without_backdrop(chances[:, Label.HAIR, None] * territory * inside, labels, image)

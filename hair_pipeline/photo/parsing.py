@@ -1,6 +1,7 @@
 """From the parser's labels to those that the stages use. Maps are [B, 1, H, W], of the canvas."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
@@ -11,6 +12,10 @@ from .frame import ear_top, off_face, yaw
 
 _CHIN = canvas.TOP + 7 * canvas.CROP // 8
 _EAR = 38  # canvas pixels: a whole ear is taller
+_EAR_HEIGHT = 60  # canvas pixels: that of a usual ear
+# Landmarks along the upper and the lower edge of each brow, from the nose outward.
+_BROWS = (((107, 66, 105, 63, 70), (55, 65, 52, 53, 46)), ((336, 296, 334, 293, 300), (285, 295, 282, 283, 276)))
+_BROW_RADII = (4.0, 4.2, 3.7, 2.6, 1.0)  # canvas pixels
 _SKIN_LIKE = 0.22  # distance between log colours, less their brightness
 
 
@@ -68,6 +73,32 @@ def _rounded(chances: Tensor, labels: Tensor, hidden: Tensor, certain: Tensor) -
     return guess.masked_fill(outside > 0, Label.BACKGROUND)
 
 
+def _life_size(ears: Tensor) -> Tensor:
+    """A [B, 1, h, w] mask of ears, each shrunk toward its lobe until it is no taller than usual."""
+    where, sides = canvas.positions(size_of(ears), ears.device), []
+    for side in (where[:, :1] < canvas.CENTRE[0], where[:, :1] > canvas.CENTRE[0]):
+        ear = ears * side
+        lower = where[:, 1:] - mean_within(where[:, 1:], ear)
+        height = 4 * mean_within(lower.square(), ear).sqrt()
+        lobe = mean_within(where, ear * (lower > 0.33 * height))
+        sides.append(canvas.sample(ear, lobe + (where - lobe) * (height / _EAR_HEIGHT).clamp_min(1)))
+    return sides[0] + sides[1]
+
+
+def with_brows(beneath: Tensor, labels: Tensor, landmarks: Tensor) -> Tensor:
+    """`beneath`, with brows along the [468, 3] landmarks wherever hair hides them. The layout draws only stubs."""
+    lines = torch.stack([landmarks[list(upper), :2].lerp(landmarks[list(lower), :2], 0.55) for upper, lower in _BROWS])
+    discs = torch.cat([lines.mT, torch.tensor(_BROW_RADII).expand(2, 1, -1)], 1)
+    discs = F.interpolate(discs, 25, mode="linear", align_corners=True).mT.flatten(0, 1).to(beneath.device)
+    where = canvas.crop_of(canvas.positions(canvas.SIZE, beneath.device))[0].flatten(1).T
+    brows = (torch.cdist(where, discs[:, :2]) < discs[:, 2]).T.reshape(2, -1, canvas.CROP, canvas.CROP).any(1, True)
+    brows = canvas.around(brows.float())
+    hidden = grow(among(labels, Label.HAIR, Label.HAT), 3) * (1 - among(labels, Label.BROW))
+    brows = (brows * (mean_within(hidden, brows) > 0.12)).amax(0, keepdim=True)
+    drawn = torch.full_like(beneath, Label.SKIN).masked_fill(brows > 0, Label.BROW)
+    return beneath.where(hidden * grow(brows, 8) * among(beneath, Label.SKIN, Label.BROW) == 0, drawn)
+
+
 def see_beneath(
     layout: Layout, labels: Tensor, inside: Tensor, poses: Tensor, faceless: Tensor | None = None
 ) -> Tensor:
@@ -88,7 +119,7 @@ def see_beneath(
     share = (shown / whole.clamp_min(1)).expand(-1, -1, -1, -1, ears.shape[-1] // 2).flatten(3)
     rows = (ears.unflatten(3, (2, -1)).amax(4, keepdim=True) > 0.5).sum(2, keepdim=True)
     stump = (rows * canvas.HEIGHT / ears.shape[2] < _EAR).repeat_interleave(ears.shape[-1] // 2, 4).flatten(3)
-    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | stump & (blur(guessed, 1.2) > 0.62)
+    possible = (ears > 0.3) | (share < 0.5) & (grow(ears, 1) > 0.5) | stump & (blur(_life_size(guessed), 1.2) > 0.52)
     logits[:, Label.EAR, None] -= 20 * ~possible
     chances = resize(blur(logits.softmax(1), 0.8), canvas.SIZE)
     certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)

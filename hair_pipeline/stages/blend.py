@@ -13,7 +13,7 @@ from ..hair.carry import Carried, carry, hair_window
 from ..hair.light import Dye, contact_shadow, deepened, recolour, refocus, relight, sharper, warm_light
 from ..hair.matte import cut_out
 from ..hair.nature import firm_hair
-from ..hair.plate import paint_plate
+from ..hair.plate import enlarged, paint_plate
 from ..imaging import affine
 from ..imaging.filters import blur, blur_within, mean_within, resize, shrink
 from ..labels import Label, among
@@ -97,7 +97,7 @@ def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, 
     cover = window.of(plate.cover, per_cell)
     cast = contact_shadow(window.to_map(alpha), objective.beneath) * (1 - objective.head.hands)
     light = (1 - alpha) * warm_light(shadow * deepened(hair.shade, cast, window), objective.beneath, window)
-    bare = window.of(plate.image, per_cell, sharp=True) * pores(objective, window, per_cell)
+    bare = enlarged(plate, objective, window, per_cell) * pores(objective, window, per_cell)
     add = (bare * (cover * light)).addcmul_(colour, alpha)
     return Overlay((1 - cover) * light, add, alpha, cover * (1 - alpha), window, below=plate.below)
 

@@ -1,6 +1,6 @@
 """Blend's last step: the generator redraws what no photo showed.
 
-Its render is fitted to the finished picture: closely where that holds real pixels, and loosely where they are painted or
+Its render is fitted to the finished picture: closely where that holds real pixels, loosely where they are painted or
 patched. There F stays as the codes make it, so the generator draws ears, jaw, brows and hairline as it knows them.
 """
 
