@@ -137,7 +137,8 @@ def fit_to_head(placed: Placed, reference: Head, source: Head) -> tuple[Tensor, 
     shape = shape.maximum(chinks)
     if placed.turned:
         shape = shape.lerp(_tidied(_tapered(shape, reference, source), source), min(2 * placed.turned, 1))
-    shape = shape.lerp(_on_skull(shape, parts, source), closeness(reference))
+    if close := float(closeness(reference)):
+        shape = shape.lerp(_on_skull(shape, parts, source), close)
     # Beside shaved temples the skull keeps its own outline.
     clear = (parts[:, EMPTY, None] > 0.5) & (blur(shape, 4) > 1.5 * blur(parts[:, BODY, None] * (1 - shape), 4))
     shape = ramp(resize(blur(_ended(shape), 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)

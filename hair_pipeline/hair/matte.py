@@ -108,6 +108,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     reach = reach * (1 - skin * ramp(blur(hair, 2.5), 0.7, 0.03))
     see_through = blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
     see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
+    see_through = see_through.maximum(blur(open_air, 2) * grow(ramp(lean, 0.3, 0.15), 2))  # unless it is as light
     see_through = see_through * ramp(contrast / (rough + 0.02), 1.8, 3.5)
     solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
     guides = (front, backing, trust, reach * shrink(inside, 3), solid, see_through, outline, busy)
@@ -131,6 +132,9 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, inner)
 
     colour, alpha = colour.lerp_(roots.colour, roots.zone), alpha.lerp_(roots.alpha, roots.zone)
+    # Beads and earrings stay behind, and hair closes over them.
+    beads = resize(blur(grow(among(labels, Label.EARRING) * (blur(hair, 7) > 0.7), 3), 1), size_of(image))
+    colour, alpha = colour.lerp_(front, beads), alpha.maximum(beads)
     return Matte(colour, alpha, roots.shade, resize(sure, size_of(image)).lerp(roots.measured, roots.zone), window)
 
 

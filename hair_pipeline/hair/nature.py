@@ -35,8 +35,16 @@ def thickness(head: Head) -> Tensor:
 def closeness(head: Head) -> Tensor:
     """[]: 1 for hair that lies on the skull, shaved or drawn tight, and 0 for hair that stands off the crown."""
     middle = round(float(head.landmarks[10, 0] + head_pose(head.landmarks)[0, 3]) / 2)
-    standing = firm_hair(head) * among(head.beneath, Label.BACKGROUND)
-    return ramp(standing[..., : canvas.CENTRE[1] - 34, middle - 45 : middle + 45].sum(2).mean(), 16, 9)
+    crown = (..., slice(canvas.CENTRE[1] - 34), slice(middle - 45, middle + 45))
+    hair = firm_hair(head)[crown]
+    standing = hair * among(head.beneath[crown], Label.BACKGROUND)
+    # The skull is a guess, which grows with the hair. But flat hair also shows little of itself over the forehead.
+    return ramp(standing.sum(2).mean(), 16, 9) * ramp(hair[..., 15:-15].sum(2).mean(), 37, 30)
+
+
+def shortness(head: Head) -> Tensor:
+    """[]: 1 if no hair hangs below the ears."""
+    return ramp(hanging(head), 300, 50)
 
 
 def hanging(head: Head) -> Tensor:
@@ -73,6 +81,6 @@ class Nature(NamedTuple):
         contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
         straight = ramp(mean_within(agreement, inner), 0.3, 0.6)
         close = closeness(head)
-        shaved = close * (1 - straight) * ramp(hanging(head), 300, 50)
+        shaved = close * (1 - straight) * shortness(head)
         straight = straight.maximum(close - shaved)  # hair that is drawn tight shows too little of its strands
         return Nature(straight, thickness(head), close, shaved, ramp(sharper, 1.2, 3), 1.5 * contrast)

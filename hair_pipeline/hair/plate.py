@@ -31,7 +31,7 @@ def _painted(objective: Objective) -> Tensor:
     window = bounds(hole, margin=48, multiple=16)
     if window is None:
         return head.image
-    hole = hole.maximum(grow(1 - head.inside, 1))
+    hole = hole.maximum(grow(1 - head.inside, 1)).maximum(grow((head.hands > 0.5).float(), 2))  # they lend no colour
     base = underpaint(head.image, hole, objective.beneath)
     inputs = [part[..., window[0], window[1]] for part in (base, hole, objective.beneath)]
     image = base.clone()

@@ -8,7 +8,7 @@ from ..labels import FACE, Label, among
 from ..photo.frame import below_ears, beside_eyes, off_face, yaw
 from ..values import Head
 from .light import skin_colour
-from .nature import closeness, hanging
+from .nature import closeness, shortness
 
 _SHADED = 0.8  # the light on the scalp, against that on the face
 
@@ -30,11 +30,13 @@ def scalp_share(reference: Head, colour: Tensor, alpha: Tensor) -> Tensor:
     bright = local.mean(1, keepdim=True) / skin.mean()
     skull = blur(grow(among(reference.beneath, *FACE), 10), 4) * ramp(depth, -70, -40).maximum(closeness(reference))
     dark = ramp(_tint(hair).norm() / _tint(skin).norm().clamp_min(0.02), 0.45, 0.25)
-    return tinted.minimum(bright).clamp(0, 0.85) * skull * dark * ramp(hanging(reference), 300, 50)
+    return tinted.minimum(bright).clamp(0, 0.85) * skull * dark * shortness(reference)
 
 
 def with_scalp(colour: Tensor, share: Tensor, reference: Head, head: Head, per_cell: int) -> Tensor:
     """[1, 3, H, W] hair in which a [1, 1, H, W] `share` of the reference's scalp is replaced by that of `head`."""
+    if not share.any():
+        return colour
     theirs, ours = (_SHADED * skin_colour(one) for one in (reference, head))
     local = blur(colour, 3 * per_cell / canvas.CELL)
     return (colour + 0.03) * ((local + share * (ours - theirs)).clamp_min(0) + 0.03) / (local + 0.03) - 0.03
@@ -58,4 +60,5 @@ def stubble(head: Head, beneath: Tensor, colour: Tensor, alpha: Tensor) -> Tenso
     sides = sides * ramp(beside_eyes(landmarks, device) - 0.4 * turn, 8, 20)
     darker = 1 - mean_within(colour, alpha).mean() / skin_colour(head).mean().clamp_min(0.02)
     near = blur(alpha.cummax(2).values * grow(alpha, 40), 4)
-    return 0.42 * darker.clamp(0, 1) * sides * near * blur(among(beneath, Label.SKIN), 1)
+    dense = 0.42 + 0.35 * ramp(blur(alpha, 9), 0.02, 0.3)  # it thickens toward the hair
+    return dense * darker.clamp(0, 1) * sides * near * blur(among(beneath, Label.SKIN), 1)

@@ -20,7 +20,7 @@ from ..values import Head, Photo
 from ..window import Window
 from .frame import at_size, canvas_frame, head_pose, onto_canvas, yaw
 from .haze import without_backdrop
-from .parsing import beyond_jaw, see_beneath, with_brows, with_chest, without_whiskers
+from .parsing import beyond_jaw, see_beneath, with_brim, with_brows, with_chest, without_whiskers
 
 if TYPE_CHECKING:
     from ..models import Models
@@ -92,7 +92,7 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     hands = models.hands(image)
     territory = _territory(labels, landmarks, others) * (hands < 0.5)
     labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
-    labels = with_chest(labels, image)
+    labels = with_chest(with_brim(labels), image)
     pose = head_pose(landmarks)[None].to(models.device)
     beneath = see_beneath(models.layout, labels, inside, pose, beyond_jaw(landmarks, models.device))
     beneath = with_brows(beneath, labels, landmarks)

@@ -13,7 +13,7 @@ from ..networks.faces import LEFT_EYE, MOUTH, RIGHT_EYE
 
 # Landmarks that mirror each other and hardly move with the expression, as (left, right) in the picture.
 _PAIRS = (
-    (33, 263),
+    (33, 263),  # the outer corners of the eyes
     (133, 362),
     (234, 454),
     (127, 356),
@@ -83,7 +83,7 @@ def below_ears(landmarks: Tensor, device: torch.device, size: Size = canvas.SIZE
 
 def beside_eyes(landmarks: Tensor, device: torch.device) -> Tensor:
     """The map of how many canvas pixels lie across to the outer corner of an eye. It is negative between the two."""
-    x, (left, right) = canvas.positions(canvas.SIZE, device)[:, :1], landmarks[[33, 263], 0].tolist()
+    x, (left, right) = canvas.positions(canvas.SIZE, device)[:, :1], landmarks[list(_PAIRS[0]), 0].tolist()
     return (left - x).maximum(x - right)
 
 

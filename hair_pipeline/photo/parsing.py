@@ -6,6 +6,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import Size, blur, grow, mean_within, ramp, resize, size_of
+from ..imaging.regions import joined
 from ..labels import FACE, Label, among
 from ..networks.layout import Layout
 from .frame import ear_top, off_face, yaw
@@ -19,10 +20,23 @@ _BROW_RADII = (4.0, 4.2, 3.7, 2.6, 1.0)  # canvas pixels
 _SKIN_LIKE = 0.22  # distance between log colours, less their brightness
 
 
+def _between(mask: Tensor) -> Tensor:
+    """The pixels that have some of the mask to their left and to their right."""
+    return mask.cummax(3).values * mask.flip(3).cummax(3).values.flip(3)
+
+
+def with_brim(labels: Tensor) -> Tensor:
+    """A brim that shows behind the neck is taken for clothes, though it ends above the chin. Call it hat."""
+    if not (labels == Label.HAT).any():
+        return labels
+    clothes, low = among(labels, Label.CLOTHES), canvas.positions(canvas.SIZE, labels.device)[:, 1:] > _CHIN
+    brim = (clothes - joined(clothes, low.float())) * grow(among(labels, Label.EAR, Label.HAT), 40)
+    return labels.masked_fill(grow(brim, 6) * among(labels, Label.BACKGROUND) + brim > 0, Label.HAT)
+
+
 def with_chest(labels: Tensor, image: Tensor) -> Tensor:
     """The parser was taught nothing below the collar, and calls a bare chest background. Call it neck."""
-    body = among(labels, Label.NECK, Label.CLOTHES, Label.HAIR)
-    enclosed = body.cummax(3).values * body.flip(3).cummax(3).values.flip(3)
+    enclosed = _between(among(labels, Label.NECK, Label.CLOTHES, Label.HAIR))
     enclosed = enclosed * grow(among(labels, Label.NECK, Label.CLOTHES), 12).cummax(2).values
     enclosed[..., :_CHIN, :] = 0
     shade = (blur(image, 2) + 0.03).log()
@@ -32,8 +46,10 @@ def with_chest(labels: Tensor, image: Tensor) -> Tensor:
     gap = enclosed * among(labels, Label.BACKGROUND)
     chest = (gap * blur(alike * gap, 3) > 0.5 * blur(gap, 3)).float()
     # Thin hair over a pale wall has the colour of skin too, but lies above the shoulders.
-    covered = among(labels, Label.NECK, Label.CLOTHES).cummax(2).values
-    return labels.masked_fill(chest * grow(covered, 2) > 0, Label.NECK)
+    trunk = among(labels, Label.NECK, Label.CLOTHES)
+    covered = trunk.cummax(2).values.maximum(_between(trunk))
+    chest = chest * grow(covered, 2)
+    return labels.masked_fill(chest * (blur(chest.maximum(trunk), 5) > 0.55) > 0, Label.NECK)
 
 
 def without_whiskers(hair: Tensor, labels: Tensor, beneath: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from ..losses import label_loss, pixel_loss, pose_loss
 from ..memory import fingerprint
 from ..networks.sketch import POINTS
 from ..optimize import Problem, optimize
-from ..photo.frame import ear_top
+from ..photo.frame import below_ears
 from ..presets import InpaintSettings
 from ..values import Latent, Objective, Progress, silent
 from .align import shifted
@@ -26,8 +26,7 @@ WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent
 def _wanted(objective: Objective) -> Tensor:
     """The labels to draw: the objective's with no hair, whose edge would lie on the skin, and with the whole scalp."""
     head = objective.head
-    below_ears = canvas.positions(canvas.SIZE, head.image.device)[:, 1:] > ear_top(head.landmarks) + 20
-    return objective.beneath.where(below_ears, head.beneath)
+    return objective.beneath.where(below_ears(head.landmarks, head.image.device) > 20, head.beneath)
 
 
 def label_problem(source: Latent, objective: Objective, shift: Tensor, settings: InpaintSettings) -> Problem:
@@ -36,7 +35,7 @@ def label_problem(source: Latent, objective: Objective, shift: Tensor, settings:
     viewer = Viewer(head.models, settings.full_size)
     photo, labels = canvas.crop_of(viewer.photo(head)), soft_labels(wanted)
     flesh, height = among(wanted, *FLESH), canvas.positions(canvas.SIZE, shift.device)[:, 1:]
-    outline = (1 - flesh) * grow(flesh, 14) * (height > ear_top(head.landmarks))
+    outline = (1 - flesh) * grow(flesh, 14) * (below_ears(head.landmarks, shift.device) > 0)
     hidden = flesh * grow(objective.removed, 3) * ramp(height, _CROWN, _CROWN + 40)
     attention = canvas.crop_of(0.3 * (flesh + outline) + 2 * hidden)
     kept = canvas.crop_of(head.inside * (1 - objective.removed) * among(head.labels, *FLESH))

@@ -11,8 +11,8 @@ from ..errors import HairError
 from ..hair.removal import old_hair
 from ..imaging import affine
 from ..imaging.filters import blur, grow, size_of
-from ..labels import Brush, Label, among
-from ..photo.frame import ear_top
+from ..labels import FACE, Brush, Label, among
+from ..photo.frame import below_ears
 from ..values import Head, Latent, Objective, Warp
 from .align import unaligned
 from .wiring import expect_head, same_head, same_models
@@ -47,6 +47,15 @@ def _from_photo(picture: Tensor, head: Head) -> Tensor:
     return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
 
 
+def _even_neck(beneath: Tensor, removed: Tensor) -> Tensor:
+    """The labels, with a smooth outline where the neck will be painted. Loose hair makes the parser's waver."""
+    neck, air = among(beneath, Label.NECK), among(beneath, Label.BACKGROUND)
+    painted = (removed > 0.3) * grow(neck, 4) * (1 - grow(among(beneath, *FACE, Label.EAR), 4))
+    outside = blur(air, 6) > 0.5
+    beneath = beneath.masked_fill(painted * neck * outside > 0, Label.BACKGROUND)
+    return beneath.masked_fill(painted * air * ~outside > 0, Label.NECK)
+
+
 @torch.no_grad()
 def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
     same_models(aligned, source)
@@ -54,10 +63,10 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
         raise HairError(f"The mask's mode must be replace, add or remove, not {shape.mode!r}.")
     head = source.head
     warp = warp_of(aligned, head)
-    hair, front, beneath = warp.hair, warp.front, head.beneath
-    removed = old_hair(head, shape.keep_hat)
+    hair, front, removed = warp.hair, warp.front, old_hair(head, shape.keep_hat)
+    beneath = whole = _even_neck(head.beneath, removed)
     # The guess at a bald head may be larger than the head under the new hair.
-    above_ears = canvas.positions(canvas.SIZE, hair.device)[:, 1:] < ear_top(head.landmarks) - 18
+    above_ears = below_ears(head.landmarks, hair.device) < -18
     outer = (
         grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
     )
@@ -68,7 +77,7 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     if shape.mask is not None and shape.mask.any():
         mask = _from_photo(shape.mask, head)
         hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
-        beneath = head.beneath if shape.mode != "add" else beneath
+        beneath = whole if shape.mode != "add" else beneath
         front = front if shape.mode == "remove" else front * (1 - mask * among(beneath, Label.EAR))
     if shape.edits is not None and shape.edits.any():
         hair = hair.maximum(painted := _from_photo(shape.edits == Brush.HAIR, head))

@@ -12,6 +12,7 @@ from torch import Tensor
 from .. import canvas
 from ..hair.carry import Carried
 from ..hair.redraw import earlobes, lay_render, made_up, toned
+from ..hair.registration import KNOTS, bent
 from ..imaging.filters import blur, grow, resize, size_of
 from ..losses import label_loss, perceptual_loss, pixel_loss
 from ..optimize import Problem, optimize
@@ -22,8 +23,7 @@ from .viewer import View, Viewer, soft_labels
 
 _FIRST_GUESS = EmbedSettings(steps=60, feature_steps=0, label_weight=0.3, prior_weight=0.01)
 _RATE = 0.08
-_KNOTS = 17  # across the crop, of the flow that bends the render
-_BEND = 6.4  # canvas pixels to a unit of that flow
+_BEND = 6.4 * canvas.WIDTH / canvas.CROP  # `canvas.sample` takes the crop for a whole canvas
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Drawing:
     free: Tensor  # map: 1 where the generator may draw as it likes
     shift: Tensor  # [1, rows, 512]
     offset: Tensor  # [1, 512, 32, 32] to F
-    flow: Tensor  # [1, 2, _KNOTS, _KNOTS]
+    flow: Tensor  # [1, 2, *KNOTS] bends the render, by about 6 canvas pixels to a unit
 
     def view(self) -> View:
         models = self.head.models
@@ -43,12 +43,11 @@ class Drawing:
         early = torch.arange(models.generator.rows, device=self.shift.device)[:, None] < models.generator.early_rows
         w = models.fitted.space.to_w(self.start + self.shift * (0.2 + 0.3 * early))
         held = 1 - resize(canvas.crop_of(self.free), size_of(self.offset))
-        return Viewer(models)(w, models.generator.features(w) + held * self.offset)
+        return Viewer(models)(w, models.generator.features(w) + held * models.fitted.feature_scale * self.offset)
 
-    def bent(self, picture: Tensor, mode: str = "bilinear") -> Tensor:
+    def moved(self, picture: Tensor, mode: str = "bilinear") -> Tensor:
         """A [1, C, S, S] picture of the crop, moved along the flow."""
-        size, stretch = size_of(picture), canvas.WIDTH / canvas.CROP
-        at = canvas.positions(size, picture.device) + _BEND * stretch * resize(self.flow, size, sharp=True)
+        at = bent(canvas.positions(size_of(picture), picture.device), _BEND * self.flow)
         return canvas.sample(picture, at, mode)
 
 
@@ -62,12 +61,12 @@ def retouch_problem(drawing: Drawing) -> Problem:
 
     def terms() -> dict[str, Tensor]:
         view = drawing.view()
-        image = toned(drawing.bent(view.render), picture, inside, 16)
+        image = toned(drawing.moved(view.render), picture, inside, 16)
         return {
             "pixel": 2 * pixel_loss(image, picture, attention),
             "perceptual": perceptual_loss(head.models.perceptual(image, 3), wanted, attention),
-            "label": 0.1 * label_loss(drawing.bent(view.logits), labels, outlined),
-            "smooth": 0.15 * sum(drawing.flow.diff(2, dim).square().mean() for dim in (2, 3)),
+            "label": 0.1 * label_loss(drawing.moved(view.logits), labels, outlined),
+            "smooth": 0.3 * sum(drawing.flow.diff(2, dim).square().mean() for dim in (2, 3)),
         }
 
     variables = [drawing.shift, drawing.offset, drawing.flow]
@@ -82,9 +81,9 @@ def retouch(overlay: Overlay, objective: Objective, hair: Carried, steps: int, p
     image = (head.image * window.to_map(overlay.keep, 1) + window.to_map(overlay.add)).clamp(0, 1)
     finished = replace(head, image=image, labels=objective.labels, tokens=models.backbone(image))
     start = models.fitted.space.whiten(embed(finished, _FIRST_GUESS, 0, progress).w)
-    zeros = (start.new_zeros(shape) for shape in (start.shape, (1, 512, 32, 32), (1, 2, _KNOTS, _KNOTS)))
+    zeros = (start.new_zeros(shape) for shape in (start.shape, (1, 512, 32, 32), (1, 2, *KNOTS)))
     drawing = Drawing(finished, start, free * (1 - earlobes(objective.beneath)), *zeros)
     optimize(retouch_problem(drawing), steps, _RATE, progress)
     view = drawing.view()
-    render = drawing.bent(models.generator.render(view.f, view.w), "bicubic").clamp_(0, 1)
-    return lay_render(overlay, finished, free, render, drawing.bent(view.parsed).softmax(1))
+    render = drawing.moved(models.generator.render(view.f, view.w), "bicubic").clamp_(0, 1)
+    return lay_render(overlay, finished, free, render, drawing.moved(view.parsed).softmax(1))
