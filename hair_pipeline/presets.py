@@ -47,9 +47,9 @@ class BlendSettings:
     style_weight: float = 1.0
     relight: float = 1.0  # how far the hair takes the source's exposure and white balance
     shadow: float = 1.0  # strength of the contact shadow
-    retouch_steps: int = 0  # on real renders, which then replace painted skin and patched hair
     resolution: int = 768  # the most pixels across the FFHQ crop at which hair is carried
     full_size: bool = False
+    retouch_steps: int = 0  # on real renders, which then replace painted skin and patched hair
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ PRESETS = {
         EmbedSettings(steps=80, feature_steps=12, rate=0.06),
         AlignSettings(steps=48, flow_steps=120, rate=0.06),
         InpaintSettings(steps=60, rate=0.04),
-        BlendSettings(steps=20, rate=0.1, retouch_steps=30, resolution=2048),
+        BlendSettings(steps=20, rate=0.1, resolution=2048, retouch_steps=26),
     ),
     "paper": Preset(
         EmbedSettings(steps=1100, feature_steps=250, rate=0.01, prior_weight=0.001, full_size=True),

@@ -50,10 +50,11 @@ def test_no_step_of_any_loop_makes_the_host_wait(models, example, monkeypatch):
         build(problem, task, variables, watched_terms, *rest, **more)
 
     monkeypatch.setattr(Problem, "__init__", watched)
-    preset = replace(PRESETS["fast"], embed=EmbedSettings(steps=1, feature_steps=1))
+    blend = replace(PRESETS["fast"].blend, retouch_steps=1)
+    preset = replace(PRESETS["fast"], embed=EmbedSettings(steps=1, feature_steps=1), blend=blend)
     with device:
         run_stages(models, example("short-dark"), example("turned"), Options(preset))
-    assert len(waits) == 6 and not any(waits.values()), waits
+    assert len(waits) == 7 and not any(waits.values()), waits
 
 
 def test_every_stage_and_control_follows_the_models_device(models, example, long_haired):

@@ -68,6 +68,11 @@ class Nature(NamedTuple):
         return self.close - self.shaved
 
     @property
+    def combable(self) -> Tensor:
+        """1 for straight hair, unless it is braided."""
+        return self.straight * ramp(self.contrast, 0.23, 0.16)
+
+    @property
     def rim(self) -> Tensor:
         """1 for hair of which only a rim shows around the head."""
         return ramp(self.thick, 0.45, 0.1)

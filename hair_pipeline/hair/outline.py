@@ -64,10 +64,11 @@ def opacity_bounds(objective: Objective, wanted: Tensor, shares: Tensor, frizz: 
 
 
 def without_flecks(alpha: Tensor, window: Window, objective: Objective, doubtful: Tensor) -> Tensor:
-    """Patches and cluttered backdrops leave flecks where the map `doubtful` is 1, and other ears leave scraps on these."""
+    """Drops flecks in the air where the map `doubtful` is 1, and scraps of hair on the ears or adrift."""
     laid, shape = window.to_map(alpha), objective.hair
     faint, firm = (laid > 0.12).float(), (laid > 0.45).float()
     flecks = grow(faint - joined(faint, (shape > 0.5).float()), 2) * doubtful * (1 - grow(shape, 1))
-    kept = joined(firm, 1 - grow(among(objective.beneath, Label.EAR), 10))
+    anchors = (blur(laid, 6) > 0.4).maximum(1 - among(objective.beneath, Label.BACKGROUND))
+    kept = joined(firm, 1 - grow(among(objective.beneath, Label.EAR), 10)) * joined(grow(faint, 3), anchors)
     scraps = blur(grow(firm - kept, 4) * (1 - grow(kept, 2)), 1)
     return alpha * window.of(1 - flecks.maximum(scraps), window.per_cell(alpha))

@@ -107,12 +107,15 @@ def with_brows(beneath: Tensor, labels: Tensor, landmarks: Tensor) -> Tensor:
     discs = torch.cat([lines.mT, torch.tensor(_BROW_RADII).expand(2, 1, -1)], 1)
     discs = F.interpolate(discs, 25, mode="linear", align_corners=True).mT.flatten(0, 1).to(beneath.device)
     where = canvas.crop_of(canvas.positions(canvas.SIZE, beneath.device))[0].flatten(1).T
-    brows = (torch.cdist(where, discs[:, :2]) < discs[:, 2]).T.reshape(2, -1, canvas.CROP, canvas.CROP).any(1, True)
-    brows = canvas.around(brows.float())
+    discs = (torch.cdist(where, discs[:, :2]) < discs[:, 2]).T.reshape(2, -1, canvas.CROP, canvas.CROP)
+    brows, heads = (canvas.around(part.any(1, True).float()) for part in (discs, discs[:, :16]))
     hidden = grow(among(labels, Label.HAIR, Label.HAT), 3) * (1 - among(labels, Label.BROW))
     brows = (brows * (mean_within(hidden, brows) > 0.12)).amax(0, keepdim=True)
     drawn = torch.full_like(beneath, Label.SKIN).masked_fill(brows > 0, Label.BROW)
-    return beneath.where(hidden * grow(brows, 8) * among(beneath, Label.SKIN, Label.BROW) == 0, drawn)
+    beneath = beneath.where(hidden * grow(brows, 8) * among(beneath, Label.SKIN, Label.BROW) == 0, drawn)
+    brows = among(beneath, Label.BROW)
+    strays = (brows - joined(brows, heads.amax(0, keepdim=True))) * grow(hidden, 4)  # they would be painted as dots
+    return beneath.masked_fill(strays > 0, Label.SKIN)
 
 
 def see_beneath(

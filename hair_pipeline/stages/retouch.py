@@ -5,6 +5,7 @@ patched. There F stays as the codes make it, so the generator draws ears, jaw, b
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -47,8 +48,11 @@ class Drawing:
 
     def moved(self, picture: Tensor, mode: str = "bilinear") -> Tensor:
         """A [1, C, S, S] picture of the crop, moved along the flow."""
-        at = bent(canvas.positions(size_of(picture), picture.device), _BEND * self.flow)
-        return canvas.sample(picture, at, mode)
+        here = canvas.positions(size_of(picture), picture.device)
+        at, nothing = bent(here, _BEND * self.flow), picture - picture.detach()
+        if nothing.requires_grad:  # sampling's own gradient to the picture does not repeat exactly on a GPU
+            nothing.register_hook(partial(canvas.sample, at=2 * here - at.detach()))
+        return canvas.sample(picture.detach(), at, mode) + nothing
 
 
 def retouch_problem(drawing: Drawing) -> Problem:
@@ -66,7 +70,7 @@ def retouch_problem(drawing: Drawing) -> Problem:
             "pixel": 2 * pixel_loss(image, picture, attention),
             "perceptual": perceptual_loss(head.models.perceptual(image, 3), wanted, attention),
             "label": 0.1 * label_loss(drawing.moved(view.logits), labels, outlined),
-            "smooth": 0.3 * sum(drawing.flow.diff(2, dim).square().mean() for dim in (2, 3)),
+            "smooth": 0.3 * (drawing.flow.diff(2, 2).square().mean() + drawing.flow.diff(2, 3).square().mean()),
         }
 
     variables = [drawing.shift, drawing.offset, drawing.flow]
