@@ -30,7 +30,7 @@ class Carried(NamedTuple):
     alpha: Tensor  # [1, 1, H, W]
     shade: Tensor  # [1, 1, H, W] the light that the hairline takes from the skin under it
     seen: Tensor  # map: 1 where the hair is the reference's as it lies, 0 where it was grown from patches
-    combable: Tensor  # [1, 1, 1, 1] as in `Nature`
+    plain: Tensor  # [1, 1, 1, 1] as in `Nature`
 
 
 def _unstretched(flows: Tensor) -> Tensor:
@@ -109,4 +109,4 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     shade = deepened(shade, stubble(head, objective.beneath, laid_colour, laid) * (1 - head.hands), window, grit)
     gain = tone_gain(small, torch.cat([laid_colour, laid], 1), nature) * root_gains(reference, head, laid, skin)
     gain = gain * glare_gains(laid_colour, laid, nature.close)
-    return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen, nature.combable)
+    return Carried((colour * part(gain)).clamp_(0, 1), alpha, shade, seen, nature.plain)

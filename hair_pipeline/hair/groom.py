@@ -35,8 +35,8 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
     flecks = (light - blur(light, 6 * zoom) - 0.7 * nature.contrast).clamp_min(0)
     colour = (colour + TOE) * (-0.8 * flecks * patched * wispy).exp() - TOE
 
-    # Patches meet at angles. Combing joins them, and drawn strands restore the detail it takes.
-    combed = comb(colour, heading(across) * patched * nature.combable, 20 * zoom)
+    # Patches meet at angles. Combing joins them, unless they are braids. Drawn strands restore the detail it takes.
+    combed = comb(colour, heading(across) * patched * nature.straight * ramp(nature.contrast, 0.23, 0.16), 20 * zoom)
     lost = blur((lightness(colour) - lightness(combed)).abs(), 4 * zoom)
     plain = (1 - alpha).clamp_min(0.45 * nature.coarse) * nature.contrast  # a matte's edge is a smooth colour
     plain = plain.maximum(0.13 * nature.sleek * patched)

@@ -68,9 +68,9 @@ class Nature(NamedTuple):
         return self.close - self.shaved
 
     @property
-    def combable(self) -> Tensor:
-        """1 for straight hair, unless it is braided."""
-        return self.straight * ramp(self.contrast, 0.23, 0.16)
+    def plain(self) -> Tensor:
+        """1 for hair without curls or braids, which the generator can draw."""
+        return ((self.straight > 0.2) & (self.contrast < 0.12)).float()
 
     @property
     def rim(self) -> Tensor:

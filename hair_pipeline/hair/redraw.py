@@ -21,13 +21,13 @@ _SURFACES = ((Label.HAIR,), FLESH, (Label.CLOTHES,), (Label.BACKGROUND,))
 
 
 def made_up(objective: Objective, overlay: Overlay, carried: Carried) -> Tensor:
-    """The map of painted skin with its outline, of where patched hair meets skin, and of straight patched hair."""
+    """The map of painted skin with its outline, of where patched hair meets skin, and of plain patched hair."""
     head, window = objective.head, overlay.window
     hair = (window.to_map(overlay.hair) > 0.5).float()
     skin, patched = among(objective.beneath, *FLESH) * (1 - hair), (carried.seen < 0.5).float()
     painted = (window.to_map(overlay.uncovered) > 0.2) * grow(skin, 5)
     seam = grow(skin, 6) * grow(hair, 5) * patched.maximum(grow(among(objective.beneath, Label.EAR), 7))
-    free = grow(painted.maximum(seam), 2).maximum(shrink(hair, 4) * patched * (carried.combable > 0.3))
+    free = grow(painted.maximum(seam), 2).maximum(shrink(hair, 4) * patched * carried.plain)
     hairline = grow(hair * (1 - patched), 4) * (below_ears(head.landmarks, hair.device) < -15)
     own = grow(among(head.labels, Label.FEATURE, Label.GLASSES, Label.EARRING).maximum(head.hands), 2)
     return free * (1 - hairline.maximum(own).maximum(among(objective.beneath, Label.HAT)))

@@ -65,9 +65,11 @@ def retouch_problem(drawing: Drawing) -> Problem:
 
     def terms() -> dict[str, Tensor]:
         view = drawing.view()
-        image = toned(drawing.moved(view.render), picture, inside, 16)
+        render = drawing.moved(view.render)
+        image = toned(render, picture, inside, 16)
         return {
             "pixel": 2 * pixel_loss(image, picture, attention),
+            "tone": 0.5 * pixel_loss(render, picture, inside),
             "perceptual": perceptual_loss(head.models.perceptual(image, 3), wanted, attention),
             "label": 0.1 * label_loss(drawing.moved(view.logits), labels, outlined),
             "smooth": 0.3 * (drawing.flow.diff(2, 2).square().mean() + drawing.flow.diff(2, 3).square().mean()),
