@@ -33,6 +33,11 @@ def test_a_run_repeats_exactly(run, gpu):
     assert torch.equal(again.photo.pixels, run.result.photo.pixels)
 
 
+def test_a_retouch_repeats_exactly(run, gpu):
+    first, second = (run_stages(gpu, run.source, run.reference, Options("best")).result for _ in range(2))
+    assert torch.equal(first.photo.pixels, second.photo.pixels)
+
+
 @pytest.mark.parametrize(
     "options",
     [
