@@ -44,7 +44,7 @@ def groom(colour: Tensor, alpha: Tensor, measured: Tensor, guides: Tensor, natur
 
     if nature.shaved.item():  # there is too little stubble for patches, which would repeat
         grit = (nature.contrast * speckle(size, 0.6 * zoom, 5, alpha.device)).exp()
-        colour = colour.lerp((blur(colour, 5 * zoom) + TOE) * grit - TOE, nature.shaved * nature.rim * patched)
+        colour = colour.lerp((blur(colour, 5 * zoom) + TOE) * grit - TOE, nature.shaved * nature.glancing * patched)
 
     alpha = alpha.maximum(least)
     # Thick curls end in a deep, lumpy edge; stubble and sleek hair in a shallow one.

@@ -73,9 +73,9 @@ class Nature(NamedTuple):
         return ((self.straight > 0.2) & (self.contrast < 0.12)).float()
 
     @property
-    def rim(self) -> Tensor:
-        """1 for hair of which only a rim shows around the head."""
-        return ramp(self.thick, 0.45, 0.1)
+    def glancing(self) -> Tensor:
+        """1 for hair that lies on the skull and shows only as a rim: it is seen at a glancing angle, and shines."""
+        return self.close * ramp(self.thick, 0.45, 0.1)
 
     @staticmethod
     def of(head: Head, image: Tensor, sharper: Tensor) -> "Nature":

@@ -47,4 +47,4 @@ def tone_gain(before: Tensor, after: Tensor, nature: Nature) -> Tensor:
     whole, weight = mean_within(old, before[:, 3:].square()), after[:, 3:].square()
     by_height = (tone_by_height(before[:, :3], before[:, 3:]) + TOE).log()
     wanted = whole.lerp(by_height, (1 + nature.close) / 2)
-    return (mean_within(wanted - new, weight).clamp(-0.35, 0.35) * (1 - nature.rim)).exp()
+    return (mean_within(wanted - new, weight).clamp(-0.35, 0.35) * (1 - nature.glancing)).exp()

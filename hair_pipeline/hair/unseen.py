@@ -42,11 +42,11 @@ def grow_unseen(
     `small` is the RGBA map of the reference's hair, `shares` holds maps of what each flow brings, and `wanted` is
     the map of the shape, which lies in `window`.
     """
-    hair, close, seen = firm_hair(reference), nature.close.maximum(nature.rim), shares.sum(0, keepdim=True)
+    hair, close, seen = firm_hair(reference), nature.close, shares.sum(0, keepdim=True)
     rough, tone = _rough(small, warp, shares, objective.hair)
     far = ramp(blur(seen * objective.hair, 8), 0.4, 0)
     tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), (0.7 + 0.3 * close) * far)
-    tone = tone.lerp(without_sheen(tone, small[:, :3], small[:, 3:]), nature.rim * (1 - seen))
+    tone = tone.lerp(without_sheen(tone, small[:, :3], small[:, 3:]), nature.glancing * (1 - seen))
     dense = hair * ramp(blur_within(small[:, 3:], hair, 3), 0.55, 0.85)  # wisps would be mottled if made solid
     theirs = torch.cat([small[:, :3], dense, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
     ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
