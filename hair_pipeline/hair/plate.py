@@ -59,23 +59,6 @@ def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int) 
     )
 
 
-def _unshaded(plate: Plate, objective: Objective) -> Plate:
-    """The plate, without what is left of the old hair's shadow: a dark furrow between painted and lit skin."""
-    head, labels = objective.head, objective.beneath
-    others = among(labels, Label.FEATURE, Label.GLASSES, Label.BROW, Label.EAR, Label.NECK).maximum(head.hands)
-    skin = shrink(among(labels, Label.SKIN), 1) * (1 - grow(others, 6)) * (1 - grow(among(labels, Label.FEATURE), 12))
-    shown = head.image.lerp(plate.image, plate.cover)
-    local = blur_within(shown, skin + 1e-4, 1)
-    lit = blur_within(shrink(grow(local * skin, 7).where(grow(skin, 1) > 0, 1), 7), skin + 1e-4, 2)
-    darker = ((lit + 0.03) / (local + 0.03)).log()
-    # Shaded skin is redder than lit skin, and a beard is greyer.
-    furrow = ramp(darker.mean(1, keepdim=True), 0.03, 0.09) * ramp(darker[:, 1:2] - darker[:, :1], 0, 0.015)
-    seam = grow(plate.cover, 7) * grow(1 - plate.cover, 5)
-    share = ramp(blur(grow(furrow * seam, 1) * skin, 1.4), 0.15, 0.8)
-    image = shown.lerp(lit, share)
-    return Plate(plate.image.lerp(image, grow(share, 2).ceil()), plate.cover.maximum(share), plate.below)
-
-
 def _plate_below(lower: Objective, above: Tensor) -> Plate:
     """Goes on from `above`, the painted RGB map of the main canvas."""
     done = moved(torch.ones_like(lower.removed), -canvas.DROP)
@@ -102,4 +85,4 @@ def paint_plate(objective: Objective, drawn: tuple[Tensor, Tensor] | None = None
     # Hairs too faint to be found still show on a plain backdrop.
     plain = plain_backdrop(head) * grow((head.hair > 0.2).float(), 19)
     image = image.lerp(blur_within(image, plain, 3), plain)
-    return _unshaded(Plate(image, cover.maximum(plain * ramp(blur(plain, 1.4), 0.5, 1)), below), objective)
+    return Plate(image, cover.maximum(plain * ramp(blur(plain, 1.4), 0.5, 1)), below)
