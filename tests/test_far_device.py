@@ -50,6 +50,7 @@ def test_no_step_of_any_loop_makes_the_host_wait(models, example, monkeypatch):
         build(problem, task, variables, watched_terms, *rest, **more)
 
     monkeypatch.setattr(Problem, "__init__", watched)
+    monkeypatch.setattr("hair_pipeline.stages.retouch._FIRST_GUESS", PRESETS["fast"].embed)
     blend = replace(PRESETS["fast"].blend, retouch_steps=1)
     preset = replace(PRESETS["fast"], embed=EmbedSettings(steps=1, feature_steps=1), blend=blend)
     with device:

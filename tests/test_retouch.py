@@ -88,7 +88,8 @@ def test_a_painted_outline_is_enlarged_straight_and_crisp(short, slope):
     assert (picture.sum(1)[8:] - picture.sum(1)[:-8] - 8 * slope).abs().mean() < 0.6
 
 
-def test_retouching_redraws_painted_skin_and_leaves_the_face_and_the_real_hair(models, example):
+def test_retouching_redraws_painted_skin_and_leaves_the_face_and_the_real_hair(models, example, monkeypatch):
+    monkeypatch.setattr("hair_pipeline.stages.retouch._FIRST_GUESS", PRESETS["balanced"].embed)
     fast = PRESETS["fast"]
     plain = run_stages(models, example("long-dark"), example("short-dark"), Options(fast))
     preset = replace(fast, blend=replace(fast.blend, retouch_steps=3))
