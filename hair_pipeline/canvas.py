@@ -1,4 +1,4 @@
-"""The canvas: one frame around a face, wider and much taller than the FFHQ crop.
+"""The canvas: one square frame around a face, much larger than the FFHQ crop.
 
 Positions are in canvas pixels, with the centre of the first pixel at (0.5, 0.5). A picture of the
 canvas may have any resolution; maps such as labels have HEIGHT x WIDTH pixels.
@@ -8,13 +8,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .imaging.constants import constant
+
 CELL = 8  # canvas pixels in one cell of the generator's feature map
 CROP = 32 * CELL  # side of the FFHQ crop
 TOP = 12 * CELL  # above the crop
 LEFT = 19 * CELL  # on each side of it: room for a ponytail on a turned head
 CENTRE = (LEFT + CROP // 2, TOP + CROP // 2)  # of the crop
 WIDTH = CROP + 2 * LEFT
-HEIGHT = TOP + CROP + 26 * CELL  # down to the chest
+HEIGHT = WIDTH  # down to the chest
 DROP = 42 * CELL  # very long hair is removed on a second canvas, this much lower
 SIZE = (HEIGHT, WIDTH)
 CELLS = (HEIGHT // CELL, WIDTH // CELL)
@@ -33,12 +35,14 @@ def around(crop: Tensor, value: float = 0) -> Tensor:
     )
 
 
+@constant
 def crop_mask(device: torch.device, size: tuple[int, int] = SIZE) -> Tensor:
     """The [1, 1, H, W] picture of the canvas that is 1 on the FFHQ crop."""
     side = CROP * size[1] // WIDTH
     return around(torch.ones(1, 1, side, side, device=device))
 
 
+@constant
 def positions(size: tuple[int, int], device: torch.device) -> Tensor:
     """[1, 2, H, W] canvas positions (x, y) of the pixels in a picture of the canvas."""
     ys = (torch.arange(size[0], device=device) + 0.5) * (HEIGHT / size[0])
@@ -47,9 +51,8 @@ def positions(size: tuple[int, int], device: torch.device) -> Tensor:
 
 
 def sample(picture: Tensor, at: Tensor, mode: str = "bilinear", padding: str = "border") -> Tensor:
-    """Read a [B, C, H, W] picture of the canvas at [B, 2, h, w] canvas positions."""
-    grid = torch.stack([at[:, 0] * (2 / WIDTH) - 1, at[:, 1] * (2 / HEIGHT) - 1], -1)
+    """Read a [B, C, S, S] picture of the canvas at [B, 2, h, w] canvas positions."""
+    grid = (at * (2 / WIDTH)).sub_(1)
     if padding == "border":  # by hand, since MPS has no such mode
-        for axis, length in enumerate(reversed(picture.shape[-2:])):
-            grid[..., axis] = grid[..., axis].clone().clamp(1 / length - 1, 1 - 1 / length)
-    return F.grid_sample(picture, grid, mode, align_corners=False)
+        grid = grid.clamp(1 / picture.shape[-1] - 1, 1 - 1 / picture.shape[-1])
+    return F.grid_sample(picture, grid.permute(0, 2, 3, 1), mode, align_corners=False)

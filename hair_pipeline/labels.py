@@ -50,7 +50,7 @@ PALETTE = (
 def among(labels: Tensor, *wanted: int) -> Tensor:
     """Integer labels of any shape to a float mask of that shape: 1 where the label is wanted."""
     bits = sum(1 << label for label in wanted)
-    return ((torch.full_like(labels, bits, dtype=torch.int32) >> labels.int()) & 1).float()
+    return (bits >> labels.int()).bitwise_and_(1).float()
 
 
 def one_hot(labels: Tensor) -> Tensor:

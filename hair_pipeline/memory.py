@@ -3,10 +3,13 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from functools import wraps
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
+Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
 
@@ -16,6 +19,19 @@ def fingerprint(picture: Tensor) -> bytes:
     digest = hashlib.sha256(repr((picture.shape, order)).encode())
     digest.update(picture.permute(order).contiguous().cpu().numpy().data)
     return digest.digest()
+
+
+def measured_once(measure: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """Keeps a measure of a frozen value for as long as that lives. The result must not refer to the value."""
+    known: WeakKeyDictionary[Owner, Value] = WeakKeyDictionary()
+
+    @wraps(measure)
+    def recalled(owner: Owner) -> Value:
+        if owner not in known:
+            known[owner] = measure(owner)
+        return known[owner]
+
+    return recalled
 
 
 class Memory:

@@ -91,7 +91,7 @@ def carry(reference: Head, warp: Warp, objective: Objective, window: Window, per
     unseen = Window.around((1 - seen) * grow(wanted, 8) > 0.004).within(window)
     # Patches bring their own outline only to frizzy hair.
     gains = torch.cat([gains, bounds.fringe, frizz.expand_as(seen), torch.ones_like(seen)], 1) * (1 - seen)
-    grown = stitch(read, patches, unseen.positions(per_cell, hair.device), 5)
+    grown = stitch(read, patches, unseen.positions(per_cell, hair.device))
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
 
     (colour, alpha, measured), shade = shown[:, :5].clamp_(0, 1).split([3, 1, 1], 1), shown[:, 5:]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from ..imaging.filters import blur, blur_within, grow, ramp, resize, shrink, size_of, spread
+from ..imaging.filters import TOE, blur, blur_within, grow, ramp, resize, share_along, shrink, size_of, spread
 from ..labels import Label, among
 
 DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
@@ -35,14 +35,13 @@ def hairline(image: Tensor, small: Tensor, front: Tensor, labels: Tensor, hair: 
     zone = face * ramp(blur(among(labels, Label.SKIN), 6), 0.005, 0.05)
     # The parser says roughly where hair ends. Colour says exactly, as far as hair and skin differ.
     depth = blur_within(hair, face + 1e-3, 3.5)
-    distinct = ramp(((front + 0.08) / (lit + 0.08)).log().square().mean(1, keepdim=True).sqrt(), 0.2, 0.6)
+    distinct = ramp(((front + TOE) / (lit + TOE)).log().square().mean(1, keepdim=True).sqrt(), 0.2, 0.6)
     least = ramp(blur_within(hair, face + 1e-3, 6), 0.68, 0.99)
     most = ramp(depth, 0.15, 0.85).maximum(0.9 * ramp(blur(hair, 2), 0.05, 0.7) * distinct)
     guides = (front, lit, band, zone, ramp(depth, 0.2, 0.95), distinct, least, most)
     front, lit, band, zone, guess, distinct, least, most = (resize(guide, size_of(image)) for guide in guides)
 
-    line = front - lit
-    share = ((image - lit) * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(1e-4)
+    share = share_along(image - lit, front - lit, 1e-4)
     alpha = least.lerp(most.maximum(least), guess.lerp(share.clamp_(0, 1), 0.3 + 0.5 * distinct))
     mixed = lit.lerp(front, alpha) + _TOE
     gain = (image.mean(1, keepdim=True) + _TOE) / mixed.mean(1, keepdim=True)

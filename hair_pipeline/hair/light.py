@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, mean_within, ramp, shrink
+from ..imaging.filters import blur, chroma, mean_within, ramp, shrink
 from ..labels import FLESH, Label, among
+from ..memory import measured_once
 from ..photo.crop import picture_in
 from ..photo.profiles import convert
 from ..values import Head
@@ -55,11 +56,13 @@ def recolour(colour: Tensor, weight: Tensor, dye: Dye) -> Tensor:
     return (dyed * (dye.mean + _TOE) / mean_within(dyed, weight).clamp_min(1e-3) - _TOE).clamp(0, 1)
 
 
+@measured_once
 def skin_colour(head: Head) -> Tensor:
     """[1, 3, 1, 1]: the mean RGB of the face."""
     return mean_within(head.image, shrink(among(head.labels, Label.SKIN), 3))
 
 
+@measured_once
 def _look(head: Head) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """A photo's black level, white level, colour cast and colourfulness."""
     image = convert(head.image, head.photo.profile, None)
@@ -68,7 +71,7 @@ def _look(head: Head) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     skin = (convert(skin_colour(head), head.photo.profile, None).flatten() + 0.02).log()
     ratios = -skin.diff()
     excess = ratios - ratios.clamp(ratios.new_tensor(_SKIN_LOW), ratios.new_tensor(_SKIN_HIGH))
-    colourful = ramp(canvas.crop_of(image).std(1).mean(), 0.003, 0.015)
+    colourful = ramp(chroma(canvas.crop_of(image)).mean(), 0.003, 0.015)
     cast = torch.stack([excess[0], 0 * excess[0], -excess[1]]) * colourful
     return black, white, (cast - cast.mean())[:, None, None], colourful
 

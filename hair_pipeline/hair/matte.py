@@ -10,11 +10,13 @@ from ..imaging.filters import (
     TOE,
     blur,
     blur_within,
+    energy,
     grow,
     lightness,
     mean_within,
     ramp,
     resize,
+    share_along,
     shrink,
     size_of,
     spread,
@@ -38,10 +40,6 @@ class Matte(NamedTuple):
     shade: Tensor  # [1, 1, H, W] the light that fine hairs and shadow take from the skin along the hairline
     measured: Tensor  # [1, 1, H, W] 1 where `alpha` was read from the pixels, 0 where it is a guess
     window: Window
-
-
-def _energy(colours: Tensor) -> Tensor:
-    return colours.square().sum(1, keepdim=True)
 
 
 def _certain(head: Head) -> Tensor:
@@ -70,9 +68,9 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     backing = underpaint(blur_within(small, 1 - hole, 4), hole, beneath)
 
     # The backing shows through sparse hair, and strands stray over the backing. Each is weighed out of the other.
-    apart = _energy(small - backing)
+    apart = energy(small - backing)
     open_air = among(beneath, Label.BACKGROUND)
-    distinct = ramp(_energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
+    distinct = ramp(energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
     certain = certain * (1 - distinct * grow(ramp(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
     whole = (certain > 0.5).float().maximum(1 - inside)
     scalp = grow(among(labels, Label.SKIN), 7)  # it shows through the roots
@@ -80,20 +78,20 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
     core = core.maximum(0.1 * closeness(head) * shrink(hair, 1) * shrink(1 - open_air, 1))  # such hair is all roots
     front = spread(small, core, 4)
-    lean = ((small - backing) * (front - backing)).sum(1, keepdim=True) / (_energy(front - backing) + 1e-3)
+    lean = share_along(small - backing, front - backing, 1e-3)
     stray = grow((lean > 0.06).float(), 1) * grow(hair, 14) * among(labels, Label.BACKGROUND)
     stray = stray * (blur(stray, 4) < 0.8).float().maximum(hole)  # a broad patch is no strand
     plain = 1 - hole.maximum(stray)
     backing = underpaint(blur_within(small, plain, 2), 1 - plain, beneath)
 
-    unevenness = _energy(small - underpaint(blur_within(small, plain, 4), 1 - plain, beneath))
+    unevenness = energy(small - underpaint(blur_within(small, plain, 4), 1 - plain, beneath))
     even = plain * (1 - grow(open_air, 4) * grow(1 - open_air, 4))
     spreads = [spread(unevenness, even * side, 6) for side in (open_air, 1 - open_air)]
-    busy, rough = spreads[1].lerp(spreads[0], open_air).sqrt(), spread(_energy(small - front), core, 6).sqrt()
+    busy, rough = spreads[1].lerp(spreads[0], open_air).sqrt(), spread(energy(small - front), core, 6).sqrt()
     # Clutter is judged away from the hair, where nothing can be a strand.
     away = open_air * (1 - grow(hole, 8))
-    clutter = blur_within(_energy(small - blur_within(small, away, 8)), away, 22).sqrt() + 0.1 * (blur(away, 22) < 0.03)
-    contrast = blur(_energy(front - backing).sqrt(), 1.4)
+    clutter = blur_within(energy(small - blur_within(small, away, 8)), away, 22).sqrt() + 0.1 * (blur(away, 22) < 0.03)
+    contrast = blur(energy(front - backing).sqrt(), 1.4)
     trust = ramp(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
     skin = blur(shrink(among(beneath, *FACE), 2), 1.4)
     outline = ramp(blur(certain, 0.8), 0.15, 0.95).lerp(ramp(blur(certain, 2.5), 0.25, 1), skin)
@@ -118,9 +116,8 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     front, backing, trust, reach, solid, see_through, outline, busy = (resize(g, size_of(image)) for g in guides)
 
     line = front - backing
-    span = _energy(line) + 1e-4
-    share = ((image - backing) * line).sum(1, keepdim=True) / span
-    floor = (0.06 + 1.5 * busy * span.rsqrt()).clamp_max(0.4)
+    share = share_along(image - backing, line, 1e-4)
+    floor = (0.06 + 1.5 * busy * (energy(line) + 1e-4).rsqrt()).clamp_max(0.4)
     measured = ((share - floor) / (0.85 - floor)).clamp(0, 1)
     solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, grow, lightness, mean_within, ramp, shrink
+from ..imaging.filters import blur, blur_within, energy, grow, lightness, mean_within, ramp, shrink
 from ..labels import Label, among
+from ..memory import measured_once
 from ..photo.frame import ear_top, head_pose
 from ..values import Head
 from .strands import grain
@@ -14,11 +15,13 @@ from .strands import grain
 _FEWEST = 1200  # canvas pixels; less hair than this is stubble, or a mistake of the parser's
 
 
+@measured_once
 def likely_hair(head: Head) -> Tensor:
     """The parser's belief in hair, against its belief in the middle of the hair, which is lower in a dim photo."""
     return head.hair / mean_within(head.hair, shrink((head.hair > 0.5).float(), 3)).clamp_min(0.5)
 
 
+@measured_once
 def firm_hair(head: Head) -> Tensor:
     """The map of the hair, less the doubtful parts of its outline, which are often backdrop. Empty for the bald."""
     outline = grow(among(head.labels, Label.BACKGROUND, Label.CLOTHES), 10)
@@ -26,12 +29,14 @@ def firm_hair(head: Head) -> Tensor:
     return firm * (firm.sum() > _FEWEST)
 
 
+@measured_once
 def thickness(head: Head) -> Tensor:
     """[1, 1, 1, 1]: 0 if only a rim of hair shows, 1 for a mane."""
     hair = firm_hair(head)
     return ramp(mean_within(blur(hair, 12), hair), 0.6, 0.85)
 
 
+@measured_once
 def closeness(head: Head) -> Tensor:
     """[]: 1 for hair that lies on the skull, shaved or drawn tight, and 0 for hair that stands off the crown."""
     middle = round(float(head.landmarks[10, 0] + head_pose(head.landmarks)[0, 3]) / 2)
@@ -82,7 +87,7 @@ class Nature(NamedTuple):
         """Of a head, given the RGB map of its hair and how many times sharper the result should be."""
         hair = firm_hair(head)
         grey, inner = lightness(image), shrink(hair, 3) + 1e-3 * hair
-        agreement = grain(grey, inner).square().sum(1, keepdim=True).sqrt()
+        agreement = energy(grain(grey, inner)).sqrt()
         contrast = mean_within((grey - blur_within(grey, inner, 1.4)).abs(), inner)
         straight = ramp(mean_within(agreement, inner), 0.3, 0.6)
         close = closeness(head)

@@ -5,15 +5,17 @@ the wanted outline and its neighbours, and to come from near the same place on t
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import product
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, bounds, grow, mean_within, resize, shrink, size_of
+from ..imaging.constants import constant
+from ..imaging.filters import blur, bounds, energy, grow, mean_within, resize, shrink, size_of
 from .strands import grain
 
 STRIDE = 16  # canvas pixels between patches, which are twice as wide
@@ -22,13 +24,22 @@ _ANGLES = (0.0, -0.4, 0.4, -1.3, 1.3)
 _ROUNDS = 2
 _CONTINUES = 0.22  # a patch's reward for each neighbour that it continues
 _MOST_PLACES = 2500  # places in the reference; each is tried at every angle and mirrored
-_GRID = (canvas.HEIGHT // STRIDE + 1, canvas.WIDTH // STRIDE + 1)  # patches are centred on multiples of STRIDE
+_GRID = canvas.WIDTH // STRIDE + 1  # patches across and down, centred on multiples of STRIDE
+_CRISP = 5  # how abruptly one patch gives way to the next
+
+Reader = Callable[[Tensor], Tensor]
+
+
+@constant
+def _lattice(count: int, first: float, step: float, device: torch.device) -> Tensor:
+    """[2, count ** 2] evenly spaced points (x, y), row by row."""
+    steps = torch.arange(count, device=device) * float(step) + first
+    return torch.stack(torch.meshgrid(steps, steps, indexing="xy")).flatten(1)
 
 
 def _patches(picture: Tensor, centres: Tensor, turns: Tensor) -> Tensor:
     """[N, C, _TAPS ** 2] samples of a picture of the canvas around [N, 2] centres, under [N, 2, 2] turns."""
-    steps = ((torch.arange(_TAPS, device=picture.device) + 0.5) / _TAPS - 0.5) * 2 * STRIDE
-    offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy")).flatten(1)
+    offsets = _lattice(_TAPS, STRIDE / _TAPS - STRIDE, 2 * STRIDE / _TAPS, picture.device)
     return canvas.sample(picture, (centres[..., None] + turns @ offsets).transpose(0, 1)[None])[0].transpose(0, 1)
 
 
@@ -55,7 +66,7 @@ def _grain_cost(theirs: Tensor, ours: Tensor, known: Tensor, nodes: Tensor, plac
         grain(side[:, :3].mean(1, keepdim=True), shrink(side[:, 3:4], 2) * w)
         for side, w in ((theirs, 1), (ours, known))
     ]
-    tidy = mean_within(grains[0].square().sum(1, keepdim=True).sqrt(), theirs[:, 3:4]).flatten()
+    tidy = mean_within(energy(grains[0]).sqrt(), theirs[:, 3:4]).flatten()
     # Where it is not known, hair runs along its outline.
     outline = grain(blur(ours[:, 3:4], 10) * 100, ours[:, 3:4])
     wanted = blur(grains[1] * known * ours[:, 3:4] + 0.15 * outline * ours[:, 3:4], 14)
@@ -65,18 +76,28 @@ def _grain_cost(theirs: Tensor, ours: Tensor, known: Tensor, nodes: Tensor, plac
     return torch.cdist(wanted, tensors[:, :, 0].flatten(0, 1)).square() * tidy
 
 
-def stitch(read: Callable[[Tensor], Tensor], patches: Tensor, at: Tensor, sharpness: float) -> Tensor:
+def _overlaps(at: Tensor, sharpness: float) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each of the four patches that meet at [1, 2, H, W] positions: its [H, W] number, and its share."""
+    wavy = (at + 3 * (at.flip(1) * 0.23 + 2 * (at * 0.11).sin()).sin())[0] / STRIDE  # so that no seam is straight
+    nearest = torch.stack([(wavy / 2).round() * 2, ((wavy - 1) / 2).round() * 2 + 1])  # the even one, and the odd
+    shares = (1 - (wavy - nearest).abs()) ** sharpness
+    shares, nearest = shares / shares.sum(0), nearest.clamp_(0, _GRID - 1).int()
+    for x, y in product((0, 1), repeat=2):
+        yield nearest[x, 0].add(nearest[y, 1], alpha=_GRID), shares[x, 0] * shares[y, 1]
+
+
+def _sewn(read: Reader, patches: Tensor, at: Tensor, overlaps: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
+    total = at.new_zeros(())
+    for numbers, share in overlaps:
+        matrix = patches.index_select(1, numbers.flatten()).view(1, 2, 3, *numbers.shape)
+        flow = matrix[:, :, 2].addcmul(matrix[:, :, 0], at[:, :1]).addcmul_(matrix[:, :, 1], at[:, 1:])
+        total = total.addcmul(read(flow), share)
+    return total
+
+
+def stitch(read: Reader, patches: Tensor, at: Tensor) -> Tensor:
     """The quilt at [1, 2, H, W] positions. `read` gives the reference's [1, C, H, W] values at such positions."""
-    at = at[0]
-    wavy = at + 3 * (at.flip(0) * 0.23 + 2 * (at * 0.11).sin()).sin()  # so that no seam is straight
-    total, weights = at.new_zeros(()), at.new_zeros(())
-    for phase in ((0, 0), (0, 1), (1, 0), (1, 1)):
-        index = [(((wavy[axis] / STRIDE - phase[axis]) / 2).round() * 2 + phase[axis]) for axis in (0, 1)]
-        weight = ((1 - (wavy[0] / STRIDE - index[0]).abs()) * (1 - (wavy[1] / STRIDE - index[1]).abs())) ** sharpness
-        matrix = patches[:, (index[1].clamp(0, _GRID[0] - 1) * _GRID[1] + index[0].clamp(0, _GRID[1] - 1)).long()]
-        flow = matrix[0::3] * at[0] + matrix[1::3] * at[1] + matrix[2::3]
-        total, weights = total + weight * read(flow[None]), weights + weight
-    return total / weights
+    return _sewn(read, patches, at, _overlaps(at, _CRISP))
 
 
 def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor, turning: bool = True) -> Tensor:
@@ -89,8 +110,7 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     """
     device = ours.device
     half = (canvas.HEIGHT // 2, canvas.WIDTH // 2)
-    rows, columns = (torch.arange(count, device=device) * float(STRIDE) for count in _GRID)
-    nodes = torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1).T
+    nodes = _lattice(_GRID, 0, STRIDE, device).T
     upright = torch.eye(2, device=device).expand(len(nodes), 2, 2)
     patches = torch.cat([upright, torch.zeros_like(nodes)[..., None]], 2).flatten(1).T.contiguous()
     needed = (
@@ -123,7 +143,7 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     assert window is not None
     at = canvas.positions(half, device)[..., window[0], window[1]]
     padding = (window[1].start, half[1] - window[1].stop, window[0].start, half[0] - window[0].stop)
-    guess, choice = start, torch.zeros_like(needed)
+    overlaps, guess, choice = list(_overlaps(at, 1)), start, torch.zeros_like(needed)
     apart = torch.cdist(nodes, nodes).fill_diagonal_(math.inf)
     crowd = (apart < 3.2 * STRIDE) + 0.08 * apart.isfinite()
     ends, starts = (apart < 1.1 * STRIDE).nonzero().T  # each patch with each of its four neighbours
@@ -149,6 +169,6 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
         choice[now] = total.min(1).indices
         turn = turns[choice]
         patches[:, needed] = torch.cat([turn, centres[choice, :, None] - turn @ nodes[..., None]], 2).flatten(1).T
-        guess = stitch(partial(canvas.sample, tones), patches, at, 1)
+        guess = _sewn(partial(canvas.sample, tones), patches, at, overlaps)
         guess = F.pad(guess, padding).lerp(start, known)
     return patches

@@ -3,10 +3,10 @@
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, grow, ramp, shrink
+from ..imaging.filters import blur, blur_within, energy, grow, ramp, share_along, shrink
 from ..imaging.regions import joined
 from ..labels import Label, among
-from ..memory import fingerprint
+from ..memory import fingerprint, measured_once
 from ..photo.frame import beside_eyes
 from ..values import Head
 from .matte import matte
@@ -14,6 +14,7 @@ from .matte import matte
 _DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
 
 
+@measured_once
 def plain_backdrop(head: Head) -> Tensor:
     """The map of backdrop that has no texture. It is easy to paint, and shows the faintest hair."""
     backdrop = shrink(among(head.beneath, Label.BACKGROUND), 3) * head.inside * (1 - head.hands)
@@ -36,14 +37,14 @@ def _strands(head: Head, worn: Tensor, colour: Tensor, cheeks: Tensor) -> Tensor
     open_air = among(head.beneath, Label.BACKGROUND)
     body, backdrop = (shrink(side, 2) * (1 - worn) for side in (1 - open_air, open_air))
     around = blur_within(head.image, body, 3).lerp(blur_within(head.image, backdrop, 3), open_air)
-    line, detail = colour - around, head.image - around
-    toward = (detail * line).sum(1, keepdim=True) / line.square().sum(1, keepdim=True).add(0.02)
+    line = colour - around
+    toward = share_along(head.image - around, line, 0.02)
     jawline = grow(among(head.labels, Label.SKIN), 4) * grow(among(head.labels, Label.NECK), 4)
     features = grow(among(head.labels, *_DETAILS), 5).maximum(jawline) * (1 - open_air)
     toward = toward * (body + backdrop) * (1 - features)
     strands = (toward > 0.14) * grow(worn, 14) * (1 - cheeks)
     strands = strands.maximum(_on_cheeks(toward, worn, cheeks * (beside_eyes(head.landmarks, worn.device) > 2)))
-    faint = (toward * line.norm(dim=1, keepdim=True) > 0.016) * plain_backdrop(head)
+    faint = (toward * energy(line).sqrt() > 0.016) * plain_backdrop(head)
     roots = worn.maximum(among(head.labels, Label.EAR, Label.NECK) * worn.amax())  # hair comes out from behind these
     faint = faint * (1 - grow(shrink(faint, 1), 4) * (1 - grow(roots, 14)))  # a broad line is part of the backdrop
     faint = faint * grow(worn, 60).maximum(grow(roots, 20))

@@ -53,6 +53,6 @@ def grow_unseen(
     patches = choose_patches(theirs, ours, seen, warp.flows)
 
     at = window.positions(canvas.CELL, small.device)
-    broad = stitch(partial(canvas.sample, broad_tone(small[:, :3], small[:, 3:] * hair)), patches, at, 5)
+    broad = stitch(partial(canvas.sample, broad_tone(small[:, :3], small[:, 3:] * hair)), patches, at)
     even = blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(1 - far / 2 * (1 - close)))
     return patches, window.to_map((even + 0.03) / (broad + 0.03), 1)

@@ -36,6 +36,6 @@ def weave(painted: Tensor, objective: Objective) -> Tensor:
         patches = choose_patches(theirs, ours, 1 - grow(wanted, 4), torch.cat([where, where.flip(3)]), turning=False)
         window = Window.around(wanted, margin=8)
         at = window.positions(canvas.CELL, painted.device)
-        woven = blur_within(painted, surface, 6) + window.to_map(stitch(partial(canvas.sample, detail), patches, at, 5))
+        woven = blur_within(painted, surface, 6) + window.to_map(stitch(partial(canvas.sample, detail), patches, at))
         painted = painted.lerp(woven.clamp(0, 1), ramp(blur(grow(wanted, 2), 1.4), 0.2, 0.9) * hole)
     return painted

@@ -8,8 +8,11 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
+from .constants import constant
+
 Size = tuple[int, int]
 TOE = 0.08  # added before a logarithm, so that noise in black hair does not grow
+_BLOCK = 16  # pixels of a line that one matrix product blurs
 
 
 def size_of(picture: Tensor) -> Size:
@@ -32,6 +35,15 @@ def resize_labels(labels: Tensor, size: Size) -> Tensor:
     return F.interpolate(labels.float(), size, mode="nearest-exact").to(labels.dtype)
 
 
+@constant
+def _gaussian(sigma: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """The matrix that blurs _BLOCK pixels of a line, given them and their neighbours."""
+    radius = math.ceil(2.5 * sigma)
+    steps = torch.arange(-radius, _BLOCK + radius, device=device)
+    apart = steps - steps[radius:-radius, None]
+    return (apart / sigma).square().mul(-0.5).masked_fill(apart.abs() > radius, -math.inf).softmax(1).to(dtype)
+
+
 def blur(picture: Tensor, sigma: float) -> Tensor:
     """A Gaussian blur that repeats the border. Wide ones run at a lower resolution."""
     height, width = size_of(picture)
@@ -40,12 +52,13 @@ def blur(picture: Tensor, sigma: float) -> Tensor:
         small = F.avg_pool2d(picture, factor, ceil_mode=True)
         small = blur(small, math.sqrt((sigma / factor) ** 2 - 0.25))
         return F.interpolate(small, scale_factor=factor, mode="bilinear")[..., :height, :width]
-    radius = math.ceil(2.5 * sigma)
-    taps = (torch.arange(-radius, radius + 1, device=picture.device) / sigma).square().mul(-0.5).softmax(0)
-    channels = picture.shape[1]
-    taps = taps.to(picture.dtype).expand(channels, 1, 1, -1)
-    padded = F.pad(picture, (radius,) * 4, mode="replicate")
-    return F.conv2d(F.conv2d(padded, taps, groups=channels), taps.mT, groups=channels)
+    # Convolutions of so few channels are several times slower than matrix products.
+    taps = _gaussian(sigma, picture.dtype, picture.device)
+    span = taps.shape[1]
+    radius = (span - _BLOCK) // 2
+    padded = F.pad(picture, (radius, radius + -width % _BLOCK, radius, radius + -height % _BLOCK), mode="replicate")
+    down = (taps @ padded.unfold(2, span, _BLOCK).mT).flatten(2, 3)[:, :, :height]
+    return (down.unfold(3, span, _BLOCK).contiguous() @ taps.T).flatten(3)[..., :width]
 
 
 def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
@@ -79,8 +92,23 @@ def lightness(image: Tensor) -> Tensor:
 
 def ramp(values: Tensor, start: float, end: float) -> Tensor:
     """0 at `start`, 1 at `end`, and a smooth step in between."""
-    t = ((values - start) / (end - start)).clamp_(0, 1)
-    return t * t * (3 - 2 * t)
+    t = (values - start).div(end - start).clamp_(0, 1)
+    return t.square() * torch.rsub(t, 3, alpha=2)
+
+
+def energy(vectors: Tensor) -> Tensor:
+    """[B, 1, H, W] squared lengths of [B, C, H, W] vectors. Torch's own norms are very slow across channels."""
+    return vectors.square().sum(1, keepdim=True)
+
+
+def chroma(image: Tensor) -> Tensor:
+    """[B, 1, H, W] standard deviation of a [B, 3, H, W] picture's channels."""
+    return (energy(image - image.mean(1, keepdim=True)) / 2).sqrt()
+
+
+def share_along(offset: Tensor, line: Tensor, floor: float) -> Tensor:
+    """[B, 1, H, W]: how far [B, C, H, W] offsets go along lines. It fades where a line's energy is below `floor`."""
+    return (offset * line).sum(1, keepdim=True) / (energy(line) + floor)
 
 
 def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
@@ -92,8 +120,7 @@ def fill(picture: Tensor, known: Tensor) -> Tensor:
     """Continue the pixels that `known` [B, 1, H, W] picks smoothly over the rest, by pull and push."""
     levels = [torch.cat([picture * known, known], 1)]
     while max(size_of(levels[-1])) > 1:
-        level = levels[-1]
-        levels.append(F.avg_pool2d(F.pad(level, (0, level.shape[-1] % 2, 0, level.shape[-2] % 2)), 2))
+        levels.append(F.avg_pool2d(levels[-1], 2, ceil_mode=True, divisor_override=4))
     filled = levels[-1][:, :-1] / levels[-1][:, -1:].clamp_min(1e-12)
     for depth in range(len(levels) - 2, -1, -1):
         level = levels[depth]
@@ -101,8 +128,9 @@ def fill(picture: Tensor, known: Tensor) -> Tensor:
             filled = F.avg_pool2d(F.pad(filled, (1, 1, 1, 1), mode="replicate"), 3, 1).lerp(filled, 0.3)
         coarse = F.interpolate(filled, scale_factor=2, mode="bilinear")[..., : level.shape[-2], : level.shape[-1]]
         weight = level[:, -1:]
-        trust = (weight * (3 if depth else 1)).clamp_max(1)
-        filled = level[:, :-1] * (trust / weight.clamp_min(1e-12)) + coarse * (1 - trust)
+        # A pixel is trusted once it has this weight. What it lacks of that comes from the coarser level.
+        enough = weight.clamp_min(1 / 3 if depth else 1)
+        filled = level[:, :-1].addcmul(coarse, enough - weight) / enough
     return filled
 
 

@@ -1,7 +1,7 @@
 """MobileStyleGAN, the compact generator, built from its published OpenVINO files."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -53,7 +53,8 @@ def _inverse_haar(x: Tensor, haar: Tensor) -> Tensor:
     batch, channels, height, width = x.shape
     x = x.permute(0, 2, 3, 1)
     channels //= 4
-    bands = torch.cat([x[..., :channels, None], x[..., channels:].unflatten(-1, (channels, 3))], -1)
+    low, high = x.split([channels, 3 * channels], -1)
+    bands = torch.cat([low[..., None], high.unflatten(-1, (channels, 3))], -1)
     cells = (bands @ haar).view(batch, height, width, channels, 2, 2)
     return cells.permute(0, 1, 4, 2, 5, 3).reshape(batch, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
 
@@ -98,18 +99,19 @@ class CompactGenerator(Generator):
             x = F.leaky_relu(F.linear(x, weight, bias), 0.2) * math.sqrt(2)
         return x
 
-    def _run(self, x: Tensor, w: Tensor, blocks: range) -> Tensor:
+    def _run(self, x: Tensor, rows: Sequence[Tensor], blocks: range) -> Tensor:
         for index in blocks:
             block = self.blocks[index]
             assert isinstance(block, _Block)
-            first, second = w[:, 1 + 2 * index], w[:, 2 + 2 * index]
+            first, second = rows[1 + 2 * index], rows[2 + 2 * index]
             x = block.second(block.first(_inverse_haar(block.up(x, first), self.haar), first), second)
         return x
 
     def features(self, w: Tensor) -> Tensor:
-        return self._run(self.stem(self.start, w[:, 0]), w, range(_EARLY_BLOCKS))
+        rows = w.unbind(1)
+        return self._run(self.stem(self.start, rows[0]), rows, range(_EARLY_BLOCKS))
 
     def render(self, f: Tensor, w: Tensor) -> Tensor:
-        x = self._run(f, w, range(_EARLY_BLOCKS, len(self.blocks)))
+        x = self._run(f, w.unbind(1), range(_EARLY_BLOCKS, len(self.blocks)))
         x = F.conv2d(self.out_gain(x, w[:, -1]), self.out_weight, self.out_bias)
         return _inverse_haar(x, self.haar) / 2 + 0.5

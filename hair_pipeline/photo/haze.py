@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..imaging.filters import blur, blur_within, grow, lightness, mean_within, ramp, shrink, spread
+from ..imaging.filters import blur, blur_within, chroma, energy, grow, lightness, mean_within, ramp, shrink, spread
 from ..imaging.regions import joined
 from ..labels import Label, among
 
@@ -19,7 +19,7 @@ def without_backdrop(hair: Tensor, labels: Tensor, image: Tensor) -> Tensor:
     """The map of the parser's belief in hair, lowered where the outline takes in plain backdrop."""
     body, background = (hair > 0.5).float(), among(labels, Label.BACKGROUND)
     detail, lighter = _against_the_rest(image, body)
-    alike = (blur_within(image, body, 2) - spread(image, shrink(background, 2), 5)).norm(dim=1, keepdim=True) < 0.13
+    alike = energy(blur_within(image, body, 2) - spread(image, shrink(background, 2), 5)).sqrt() < 0.13
     blank = grow(shrink((detail < 0.45) * (lighter > -0.05) * alike * body, 3), 5)  # less is the shine on fair hair
     return hair.minimum(1 - 0.7 * blur(joined(blank, grow(background, 6)), 1))
 
@@ -28,7 +28,7 @@ def veil(image: Tensor, body: Tensor) -> Tensor:
     """[1, 1, H, W]: the opacity of pale smoke or flare over the hair of an RGB picture, in canvas pixels."""
     detail, lighter = _against_the_rest(image, body)
     colour = blur_within(image, shrink(body, 1), 5)
-    grey = colour.std(1, keepdim=True) < 0.12 * colour.mean(1, keepdim=True)
+    grey = chroma(colour) < 0.12 * colour.mean(1, keepdim=True)
     near = blur(grow(shrink((detail < 0.6) * (lighter > 0.55) * grey * body, 7), 60), 8)
     floor = spread(image.amin(1, keepdim=True), shrink(body, 1), 5)
     return (floor - mean_within(floor, body * (1 - near))).clamp(0, 0.7) * ramp(near, 0, 1)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import Size, blur, grow, mean_within, ramp, resize, size_of
+from ..imaging.filters import Size, blur, energy, grow, mean_within, ramp, resize, size_of
 from ..imaging.regions import joined
 from ..labels import FACE, Label, among
 from ..networks.layout import Layout
@@ -36,17 +36,16 @@ def with_brim(labels: Tensor) -> Tensor:
 
 def with_chest(labels: Tensor, image: Tensor) -> Tensor:
     """The parser was taught nothing below the collar, and calls a bare chest background. Call it neck."""
-    enclosed = _between(among(labels, Label.NECK, Label.CLOTHES, Label.HAIR))
-    enclosed = enclosed * grow(among(labels, Label.NECK, Label.CLOTHES), 12).cummax(2).values
+    trunk = among(labels, Label.NECK, Label.CLOTHES)
+    enclosed = _between(trunk + among(labels, Label.HAIR)) * grow(trunk, 12).cummax(2).values
     enclosed[..., :_CHIN, :] = 0
     shade = (blur(image, 2) + 0.03).log()
     offset = shade - mean_within(shade, among(labels, Label.NECK, Label.SKIN))
     light = offset.mean(1, keepdim=True)
-    alike = ((offset - light).norm(dim=1, keepdim=True) + 0.12 * light.abs() < _SKIN_LIKE).float()
+    alike = (energy(offset - light).sqrt() + 0.12 * light.abs() < _SKIN_LIKE).float()
     gap = enclosed * among(labels, Label.BACKGROUND)
     chest = (gap * blur(alike * gap, 3) > 0.5 * blur(gap, 3)).float()
     # Thin hair over a pale wall has the colour of skin too, but lies above the shoulders.
-    trunk = among(labels, Label.NECK, Label.CLOTHES)
     covered = trunk.cummax(2).values.maximum(_between(trunk))
     chest = chest * grow(covered, 2)
     return labels.masked_fill(chest * (blur(chest.maximum(trunk), 5) > 0.55) > 0, Label.NECK)

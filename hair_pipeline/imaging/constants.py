@@ -1,0 +1,17 @@
+"""Tensors that depend on no picture are made once. On a GPU, each operation costs about the same however small it is."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import ParamSpec, TypeVar, cast
+
+import torch
+
+_Arguments = ParamSpec("_Arguments")
+_Made = TypeVar("_Made")
+
+
+def constant(make: Callable[_Arguments, _Made]) -> Callable[_Arguments, _Made]:
+    """Remembers what `make` returns for its hashable arguments. Callers must not change that in place."""
+    # What is made in inference mode could never take part in a backward pass.
+    remembered = lru_cache(maxsize=128)(torch.inference_mode(False)(make))
+    return wraps(make)(cast(Callable[_Arguments, _Made], remembered))
