@@ -29,7 +29,7 @@ def errors(models: Models, path: Path) -> torch.Tensor:
     # The embedding must not see what is asked for, so it is covered with the colour of the hair.
     image, labels = head.image.lerp(mean_within(head.image, head.hair), hidden), head.labels.clone()
     labels[hidden > 0] = Label.HAIR
-    latent = embed(replace(head, image=image, labels=labels, tokens=models.backbone(image)), preset.embed)
+    latent = embed(replace(head, image=image, labels=labels, tokens=models.backbone(image, head.inside)), preset.embed)
     objective = replace(objective_mask(latent, latent), removed=grow(among(labels, Label.HAIR, Label.HAT), 3))
     truth, rows = models.perceptual(canvas.crop_of(head.image), 5), []
     for plate in (paint_plate(objective), inpaint(latent, objective, preset.inpaint).plate):

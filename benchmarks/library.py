@@ -26,7 +26,7 @@ from hair_pipeline.stages.inpaint import inpaint
 from hair_pipeline.stages.objective import Shape, objective_mask
 from hair_pipeline.transfer import Options, Run, run_stages
 
-STAGES = ("crop_head", "embed", "align", "objective_mask", "inpaint", "blend", "paste_back")
+STAGES = ("crop_head", "embed_all", "align", "objective_mask", "inpaint", "blend", "paste_back")
 
 
 def _one_step(preset: Preset) -> Preset:

@@ -1,4 +1,4 @@
-"""The loss terms that the stages share. Masks are [1, 1, H, W] in 0..1, of any size."""
+"""The loss terms that the stages share. Masks are [B, 1, H, W] in 0..1, of any size. A batch's losses are summed."""
 
 from collections.abc import Sequence
 
@@ -6,23 +6,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .imaging.filters import mean_within, resize, size_of
+from .imaging.filters import resize, size_of
+
+
+def _within(errors: Tensor, mask: Tensor) -> Tensor:
+    """The means of [B, C, h, w] errors inside the masks, summed."""
+    mask = resize(mask, size_of(errors))
+    return (errors * (mask / mask.sum((2, 3), keepdim=True).clamp_min(1e-6))).sum()
 
 
 def pixel_loss(image: Tensor, wanted: Tensor, mask: Tensor) -> Tensor:
-    """Mean squared error between [1, 3, H, W] pictures, in the generator's range of -1..1."""
-    return 4 * mean_within((image - wanted).square(), resize(mask, size_of(image))).mean()
+    """Mean squared error between [B, 3, H, W] pictures, in the generator's range of -1..1."""
+    return 4 / 3 * _within(F.mse_loss(image, wanted, reduction="none"), mask)
 
 
 def perceptual_loss(features: Sequence[Tensor], wanted: Sequence[Tensor], mask: Tensor) -> Tensor:
     """LPIPS inside a mask, from two lists of `Perceptual` features."""
-    distances = [(ours - theirs).square().sum(1, keepdim=True) for ours, theirs in zip(features, wanted, strict=True)]
-    return torch.stack([mean_within(distance, resize(mask, size_of(distance))) for distance in distances]).sum()
+    errors = (F.mse_loss(ours, theirs, reduction="none") for ours, theirs in zip(features, wanted, strict=True))
+    return torch.stack([_within(error.sum(1, keepdim=True), mask) for error in errors]).sum()
 
 
 def label_loss(logits: Tensor, wanted: Tensor, mask: Tensor) -> Tensor:
-    """Cross-entropy of [1, C, H, W] logits against probabilities of that shape."""
-    return mean_within(F.cross_entropy(logits, wanted, reduction="none")[:, None], resize(mask, size_of(logits))).sum()
+    """Cross-entropy of [B, C, H, W] logits against probabilities of that shape."""
+    return -_within(logits.log_softmax(1) * wanted, mask)
 
 
 def grams(features: Sequence[Tensor], regions: Tensor) -> list[Tensor]:

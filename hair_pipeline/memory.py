@@ -2,13 +2,14 @@
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import wraps
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
+Key = TypeVar("Key", bound=Hashable)
 Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
@@ -41,11 +42,19 @@ class Memory:
 
     def recall(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The value under `key`, computed if it is new. The one unused for longest makes room."""
-        value: Value = self.entries.pop(key) if key in self.entries else compute()
-        self.entries[key] = value
-        while len(self.entries) > self.capacity:
-            self.entries.popitem(last=False)
-        return value
+        return self.recall_all([key], lambda new: [compute() for _ in new])[0]
+
+    def recall_all(self, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]) -> list[Value]:
+        """The values under `keys`. `compute` is given all the new keys at once, and makes their values in order."""
+        found = {key: self.entries[key] for key in keys if key in self.entries}
+        for key in found:
+            self.entries.move_to_end(key)
+        new = [key for key in dict.fromkeys(keys) if key not in found]
+        for key, value in zip(new, compute(new), strict=True):
+            found[key] = self.entries[key] = value
+            while len(self.entries) > self.capacity:
+                self.entries.popitem(last=False)
+        return [found[key] for key in keys]
 
     def clear(self) -> None:
         self.entries.clear()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class EmbedSettings:
-    steps: int = 12  # on W+
+    steps: int = 8  # on W+
     feature_steps: int = 2  # on F
     rate: float = 0.1
     pixel_weight: float = 1.0
@@ -31,8 +31,8 @@ class AlignSettings:
 
 @dataclass(frozen=True)
 class InpaintSettings:
-    steps: int = 16
-    rate: float = 0.05
+    steps: int = 10
+    rate: float = 0.07
     label_weight: float = 1.0
     keep_weight: float = 1.0
     full_size: bool = False

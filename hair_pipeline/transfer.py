@@ -11,7 +11,7 @@ from .photo.paste import paste_back
 from .presets import DEFAULT_PRESET, PRESETS, Preset
 from .stages.align import align
 from .stages.blend import Colour, blend
-from .stages.embed import embed
+from .stages.embed import embed, embed_all
 from .stages.inpaint import inpaint
 from .stages.objective import Shape, objective_mask
 from .values import Head, Latent, Objective, Photo, Progress, Result, silent
@@ -89,15 +89,11 @@ def run_stages(
     elif colour is None:
         colour = {"both": None, "shape": heads[0], "colour": heads[1]}[options.take]
 
-    def embedded(given: Photo | Latent, head: Head) -> Latent:
-        return (
-            given
-            if isinstance(given, Latent) and given.head is head
-            else embed(head, settings.embed, options.seed, progress)
-        )
-
-    ours = embedded(source, heads[0])
-    theirs = ours if options.take == "colour" else embedded(reference, heads[1])
+    wanted = list(zip((source, reference), heads, strict=True))[: 1 if options.take == "colour" else 2]
+    latents = {head: given for given, head in wanted if isinstance(given, Latent) and given.head is head}
+    if new := [head for _, head in wanted if head not in latents]:
+        latents.update(zip(new, embed_all(new, settings.embed, options.seed, progress), strict=True))
+    ours, theirs = latents[wanted[0][1]], latents[wanted[-1][1]]
     aligned = theirs if theirs is ours or "align" in options.skip else align(theirs, ours, settings.align, progress)
     objective = objective_mask(ours, aligned, options.shape)
     inpainted = (

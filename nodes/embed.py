@@ -4,7 +4,6 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Head
 from . import display, host, settings, sockets
-from .batches import each
 
 
 class Embed(io.ComfyNode):
@@ -26,7 +25,7 @@ class Embed(io.ComfyNode):
     @classmethod
     def execute(cls, head: tuple[Head, ...], preset: settings.Choice = None, seed: int = 0) -> io.NodeOutput:
         with host.working(head[0].models):
-            from ..hair_pipeline.stages.embed import embed
+            from ..hair_pipeline.stages.embed import embed_all
 
             chosen = settings.chosen("embed", preset)
-            return display.stage_output(each(lambda one: embed(one, chosen, seed, host.progress), head=head))
+            return display.stage_output(tuple(embed_all(head, chosen, seed, host.progress)))

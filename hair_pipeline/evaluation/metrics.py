@@ -41,7 +41,7 @@ def look(head: Head, photo: Photo | None = None) -> Look:
     models, image, tokens = head.models, head.image, head.tokens
     if photo is not None and photo is not head.photo:
         image, _ = lift(photo.pixels, head.to_photo, models.device)
-        tokens = models.backbone(image)
+        tokens = models.backbone(image, head.inside)
     labels = models.parser(tokens, image).argmax(1, keepdim=True)
     image = convert(image, head.photo.profile, None)
     last = models.backbone(resize(canvas.crop_of(image), _FEATURE_SIZE))[0, TOKEN_CHANNELS // 2 :]

@@ -35,7 +35,7 @@ def _like_own_hair(head: Head, tokens: Tensor) -> Tensor:
 def _found(head: Head) -> Objective:
     models, to_photo = head.models, lowered(head.to_photo)
     image, inside = lift(head.photo.pixels, to_photo, head.image.device)
-    tokens, hands = models.backbone(image), models.hands(image)
+    tokens, hands = models.backbone(image, inside), models.hands(image)
     labels = models.parser(tokens, image).argmax(1, keepdim=True).byte()
     known = moved((head.hair > 0.2).float(), -canvas.DROP)
     hair = (among(labels, Label.HAIR) * _like_own_hair(head, tokens)).maximum(known) * inside

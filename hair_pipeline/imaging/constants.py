@@ -1,4 +1,4 @@
-"""Tensors that depend on no picture are made once. On a GPU, each operation costs about the same however small it is."""
+"""Tensors that depend on no picture are made once. On a GPU, even the smallest operation takes time."""
 
 from collections.abc import Callable
 from functools import lru_cache, wraps

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ..imaging.filters import resize
-from .layers import ImageNetScale, reduced_precision
+from ..imaging.filters import bounds, resize, size_of
+from .layers import ImageNetScale, attend, reduced_precision
 
 PATCH = 14
 TOKEN_CHANNELS = 768
@@ -35,8 +35,7 @@ class _Layer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         qkv = F.linear(F.layer_norm(x, (_WIDTH,), self.norm1[0], self.norm1[1], 1e-6), *self.qkv)
-        query, key, value = qkv.unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        x = x + F.linear(F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2), *self.merge)
+        x = x + F.linear(attend(qkv, _WIDTH // _HEADS), *self.merge)
         hidden = F.linear(F.layer_norm(x, (_WIDTH,), self.norm2[0], self.norm2[1], 1e-6), *self.widen)
         return x + F.linear(F.gelu(hidden), *self.narrow)
 
@@ -54,10 +53,19 @@ class Backbone(nn.Module):
         self.layers = nn.ModuleList(_Layer(state, f"encoder.layer.{i}") for i in range(_DEPTH))
         self.requires_grad_(False)
 
-    def forward(self, image: Tensor) -> Tensor:
-        """[B, 3, H, W] in 0..1, sides a multiple of PATCH, to [B, 768, H / PATCH, W / PATCH] of unit variance."""
-        grid = (image.shape[-2] // PATCH, image.shape[-1] // PATCH)
-        positions = resize(self.positions, grid)
+    def forward(self, image: Tensor, inside: Tensor | None = None) -> Tensor:
+        """[B, 3, H, W] in 0..1, sides a multiple of PATCH, to [B, 768, H / PATCH, W / PATCH] of unit variance.
+
+        Given the [1, 1, H, W] mask of where a photo lies, it reads only that and a rim, whose features go on outward.
+        """
+        height, width = (side // PATCH for side in size_of(image))
+        spans = None if inside is None else bounds(resize(inside, (height, width)), margin=1)
+        rows, columns = spans or (slice(0, height), slice(0, width))
+        part = image[..., rows.start * PATCH : rows.stop * PATCH, columns.start * PATCH : columns.stop * PATCH]
+        features = self._features(part, resize(self.positions, (height, width))[..., rows, columns])
+        return F.pad(features, (columns.start, width - columns.stop, rows.start, height - rows.stop), mode="replicate")
+
+    def _features(self, image: Tensor, positions: Tensor) -> Tensor:
         taps = []
         with reduced_precision(image.device):
             x = F.conv2d(self.scale(image), self.patch_weight, self.patch_bias, PATCH) + positions
@@ -66,4 +74,4 @@ class Backbone(nn.Module):
                 x = layer(x)
                 if depth in _TAPS:
                     taps.append(F.layer_norm(x[:, 1:], (_WIDTH,)))
-        return torch.cat(taps, 2).float().mT.unflatten(2, grid)
+        return torch.cat(taps, 2).float().mT.unflatten(2, size_of(positions))

@@ -12,6 +12,10 @@ from .generator import Generator, fit_noise
 from .openvino_ir import read_constants
 
 _EARLY_BLOCKS = 3
+_BANDED_BLOCKS = 2  # the last ones run band by band: memory for their whole maps would be mapped anew at each step
+_BAND, _HALO = 32, 2  # rows of the map that enters them
+
+_Band = tuple[int, int, int]  # the rows at which a band starts and stops, and those of the whole map
 
 
 class _Gain(nn.Module):
@@ -40,12 +44,15 @@ class _Conv(nn.Module):
         self.bias = nn.Parameter(constants[f"{name}.bias"].flatten())
         self.noise = nn.Parameter(next(noise))
 
-    def forward(self, x: Tensor, row: Tensor) -> Tensor:
+    def forward(self, x: Tensor, row: Tensor, band: _Band | None = None) -> Tensor:
         x = self.gain(x, row).contiguous(memory_format=torch.channels_last)
         if self.depthwise is not None:
             x = F.conv2d(x, self.depthwise, padding=1, groups=len(self.depthwise))
         x = F.conv2d(x, self.dense, self.bias, padding=self.dense.shape[-1] // 2)
-        return F.leaky_relu_(x.add_(fit_noise(self.noise, x.shape[-2], x.shape[-1])), 0.2)
+        height, width = x.shape[-2:]
+        start, stop, whole = band or (0, 1, 1)
+        zoom = height // (stop - start)
+        return F.leaky_relu_(x.add_(fit_noise(self.noise, whole * zoom, width).narrow(2, start * zoom, height)), 0.2)
 
 
 def _inverse_haar(x: Tensor, haar: Tensor) -> Tensor:
@@ -99,12 +106,12 @@ class CompactGenerator(Generator):
             x = F.leaky_relu(F.linear(x, weight, bias), 0.2) * math.sqrt(2)
         return x
 
-    def _run(self, x: Tensor, rows: Sequence[Tensor], blocks: range) -> Tensor:
+    def _run(self, x: Tensor, rows: Sequence[Tensor], blocks: range, band: _Band | None = None) -> Tensor:
         for index in blocks:
             block = self.blocks[index]
             assert isinstance(block, _Block)
             first, second = rows[1 + 2 * index], rows[2 + 2 * index]
-            x = block.second(block.first(_inverse_haar(block.up(x, first), self.haar), first), second)
+            x = block.second(block.first(_inverse_haar(block.up(x, first), self.haar), first, band), second, band)
         return x
 
     def features(self, w: Tensor) -> Tensor:
@@ -112,6 +119,12 @@ class CompactGenerator(Generator):
         return self._run(self.stem(self.start, rows[0]), rows, range(_EARLY_BLOCKS))
 
     def render(self, f: Tensor, w: Tensor) -> Tensor:
-        x = self._run(f, w.unbind(1), range(_EARLY_BLOCKS, len(self.blocks)))
-        x = F.conv2d(self.out_gain(x, w[:, -1]), self.out_weight, self.out_bias)
-        return _inverse_haar(x, self.haar) / 2 + 0.5
+        rows, late = w.unbind(1), range(_EARLY_BLOCKS, len(self.blocks))
+        x = self._run(f, rows, late[:-_BANDED_BLOCKS])
+        height, zoom, bands = x.shape[2], 2**_BANDED_BLOCKS, []
+        for top in range(0, height, _BAND):
+            start, stop = max(top - _HALO, 0), min(top + _BAND + _HALO, height)
+            band = self._run(x[:, :, start:stop], rows, late[-_BANDED_BLOCKS:], (start, stop, height))
+            band = F.conv2d(self.out_gain(band, rows[-1]), self.out_weight, self.out_bias)
+            bands.append(band[:, :, zoom * (top - start) : zoom * (top - start + _BAND)])
+        return _inverse_haar(torch.cat(bands, 2), self.haar) / 2 + 0.5

@@ -3,7 +3,9 @@
 from typing import TypeVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -39,6 +41,14 @@ def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: 
     """Convolution, batch normalisation and activation."""
     conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def attend(qkv: Tensor, width: int) -> Tensor:
+    """[B, N, 3C] queries, keys and values to [B, N, C], in heads of this `width`."""
+    query, key, value = qkv.unflatten(2, (3, -1, width)).permute(2, 0, 3, 1, 4)
+    # N differs from photo to photo, and cuDNN would build a kernel for each.
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 
 def frozen(module: Module) -> Module:

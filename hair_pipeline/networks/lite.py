@@ -37,7 +37,7 @@ class Square:
 
 class LiteModel:
     def __init__(self, path: Path) -> None:
-        self.interpreter = Interpreter(model_content=path.read_bytes())
+        self.interpreter = Interpreter(model_content=path.read_bytes(), num_threads=min(torch.get_num_threads(), 4))
         with silenced():
             self.interpreter.allocate_tensors()
         entry = self.interpreter.get_input_details()[0]

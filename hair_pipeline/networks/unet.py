@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..imaging.filters import size_of
-from .layers import Residual
+from .layers import Residual, attend
 
 
 class _Attention(nn.Module):
@@ -21,8 +21,7 @@ class _Attention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         tokens = F.layer_norm(x.flatten(2).mT, x.shape[1:2])
-        query, key, value = self.qkv(tokens).unflatten(2, (3, -1, 32)).permute(2, 0, 3, 1, 4)
-        mixed = self.merge(F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        mixed = self.merge(attend(self.qkv(tokens), 32))
         return x + mixed.mT.unflatten(2, size_of(x))
 
 

@@ -86,7 +86,7 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     others = [onto_canvas(face, to_photo) for face in faces]
     landmarks = others.pop(index)
     image, inside = lift(photo.pixels, to_photo, models.device)
-    tokens = models.backbone(image)
+    tokens = models.backbone(image, inside)
     best = (chances := models.parser(tokens, image).softmax(1)).max(1, keepdim=True)
     labels = (best.indices * inside).byte()
     hands = models.hands(image)

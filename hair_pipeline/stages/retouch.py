@@ -85,7 +85,7 @@ def retouch(overlay: Overlay, objective: Objective, hair: Carried, steps: int, p
     if not canvas.crop_of(free).any():
         return overlay
     image = (head.image * window.to_map(overlay.keep, 1) + window.to_map(overlay.add)).clamp(0, 1)
-    finished = replace(head, image=image, labels=objective.labels, tokens=models.backbone(image))
+    finished = replace(head, image=image, labels=objective.labels, tokens=models.backbone(image, head.inside))
     start = models.fitted.space.whiten(embed(finished, _FIRST_GUESS, 0, progress).w)
     zeros = (start.new_zeros(shape) for shape in (start.shape, (1, 512, 32, 32), (1, 2, *KNOTS)))
     drawing = Drawing(finished, start, free * (1 - earlobes(objective.beneath)), *zeros)

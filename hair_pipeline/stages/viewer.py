@@ -37,6 +37,7 @@ class Viewer:
     models: Models
     full_size: bool = False
     blocks: int = 5  # of VGG, at full size
+    fine: bool = False  # VGG sees each pixel of a sketch. Only F can match those: codes fit better to half as many
 
     @property
     def pixels_per_cell(self) -> int:
@@ -52,13 +53,13 @@ class Viewer:
     def features(self, image: Tensor) -> list[Tensor]:
         """VGG features of a picture at this viewer's resolution. A sketch has too few pixels for the deep blocks."""
         if not self.full_size:
-            return self.models.perceptual(image, 2)
+            return self.models.perceptual(image, 2) if self.fine else self.models.perceptual(F.avg_pool2d(image, 2), 3)
         return self.models.perceptual(
             resize(image, _scaled(size_of(image), canvas.CELL / self.pixels_per_cell)), self.blocks
         )
 
     def __call__(self, w: Tensor, f: Tensor | None = None) -> View:
-        """A view of [1, rows, 512] codes, with their own F of the crop unless another is given."""
+        """A view of [B, rows, 512] codes, with their own F of the crop unless another is given."""
         return View(self, w, self.models.generator.features(w) if f is None else f)
 
 

@@ -81,8 +81,8 @@ def score_parser(parser: Parser, backbone: Backbone, faces: FaceFinder, shots: I
         guess = torch.zeros_like(truth)
         if (landmarks := faces.largest(pixels)) is not None:
             to_photo = canvas_frame(landmarks)
-            image, _ = lift(pixels, to_photo, device)
-            logits = affine.pull(parser(backbone(image), image), affine.invert(to_photo), size_of(truth))
+            image, inside = lift(pixels, to_photo, device)
+            logits = affine.pull(parser(backbone(image, inside), image), affine.invert(to_photo), size_of(truth))
             guess = logits.argmax(1, keepdim=True).cpu()
         counts += (truth.long() * len(Label) + guess).flatten().bincount(minlength=counts.numel()).view_as(counts)
     iou = counts.diag() / (counts.sum(0) + counts.sum(1) - counts.diag())
