@@ -101,7 +101,7 @@ def pair(args: Namespace, preset: str, size: str) -> Iterator[Line]:
         timings.append(seconds)
     seconds = medians(timings)
     yield Line("two new photos", seconds.pop("all"), *bench.peaks(), pixels)
-    yield from (Line(f"of which `{name}`", value) for name, value in seconds.items())
+    yield from (Line(f"of which `{name.removesuffix('_all')}`", value) for name, value in seconds.items())
 
     if size == "small" and preset in ("fast", "balanced"):  # the presets that people explore with
         again = partial(run_stages, bench.models, run.source, run.reference, bench.options)

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .imaging.constants import constant
+from .imaging.filters import blur, ramp
 
 CELL = 8  # canvas pixels in one cell of the generator's feature map
 CROP = 32 * CELL  # side of the FFHQ crop
@@ -40,6 +41,12 @@ def crop_mask(device: torch.device, size: tuple[int, int] = SIZE) -> Tensor:
     """The [1, 1, H, W] picture of the canvas that is 1 on the FFHQ crop."""
     side = CROP * size[1] // WIDTH
     return around(torch.ones(1, 1, side, side, device=device))
+
+
+@constant
+def crop_fade(device: torch.device) -> Tensor:
+    """The map that fades a render out before the crop's edge."""
+    return ramp(blur(crop_mask(device), 7), 0.55, 0.99)
 
 
 @constant

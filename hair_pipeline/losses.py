@@ -44,9 +44,7 @@ def grams(features: Sequence[Tensor], regions: Tensor) -> list[Tensor]:
 def style_loss(matrices: Sequence[Tensor], wanted: Sequence[Tensor]) -> Tensor:
     """Squared distance between two lists of Gram matrices, relative to their size."""
     pairs = zip(matrices, wanted, strict=True)
-    return torch.stack(
-        [(a - b).square().sum() / (a.detach().square() + b.square()).sum().add(1e-12) for a, b in pairs]
-    ).mean()
+    return torch.stack([(a - b).square().sum() / (a.square() + b.square()).sum().add(1e-12) for a, b in pairs]).mean()
 
 
 def pose_loss(points: Tensor, wanted: Tensor) -> Tensor:

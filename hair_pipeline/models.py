@@ -73,9 +73,8 @@ def _device(name: str | torch.device | None) -> torch.device:
 
 def _unfitted(folder: PathLike | None, generator: str, device: str | torch.device | None, progress: Progress) -> Models:
     where = _device(device)
-    return frozen(Models(Path(folder or default_folder()), generator, progress)).to(
-        where, memory_format=torch.channels_last
-    )
+    models = frozen(Models(Path(folder or default_folder()), generator, progress))
+    return models.to(memory_format=torch.channels_last).to(where)
 
 
 def load_models(

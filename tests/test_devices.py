@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from hair_pipeline import PRESETS, Options, Shape, load_models, mix, run_stages
+from hair_pipeline import PRESETS, Options, Shape, embed_photo, load_models, mix, run_stages
 from hair_pipeline.previews import intermediates, on_photo, preview
 
 pytestmark = pytest.mark.skipif(not torch.accelerator.is_available(), reason="needs a GPU")
@@ -31,6 +31,11 @@ def test_a_run_repeats_exactly(run, gpu):
     gpu.memory.clear()
     again = run_stages(gpu, run.source.head.photo, run.reference.head.photo).result
     assert torch.equal(again.photo.pixels, run.result.photo.pixels)
+
+
+def test_a_photo_embeds_alike_alone_and_in_a_pair(run, gpu):
+    gpu.memory.clear()
+    assert torch.equal(embed_photo(gpu, run.reference.head.photo).w, run.reference.w)
 
 
 def test_a_retouch_repeats_exactly(run, gpu):

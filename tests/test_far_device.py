@@ -31,7 +31,8 @@ def test_the_far_device_notes_what_would_make_the_host_wait():
 
 
 @pytest.fixture
-def models():
+def models(monkeypatch):
+    monkeypatch.setattr("hair_pipeline.stages.embed._together", lambda device: 2)  # as on a GPU
     models = load_models(device="cpu")
     mark(*models.parameters(), *models.buffers())
     return models

@@ -7,13 +7,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from hair_pipeline import HairError, canvas
 from hair_pipeline.hair.completion import complete_labels
 from hair_pipeline.imaging import affine
 from hair_pipeline.imaging.filters import blur, fill, grow, resize, signed_distance
 from hair_pipeline.labels import Label
-from hair_pipeline.memory import Memory, fingerprint
 from hair_pipeline.photo.crop import picture_in
 from hair_pipeline.photo.paste import paste_back
 from hair_pipeline.values import Latent, Overlay, Photo
@@ -104,6 +104,14 @@ def test_blur_has_its_width_and_does_not_shift(sigma):
     assert ((weights * xs**2).sum() - 143 / 12).sqrt() == pytest.approx(sigma, rel=0.15)
 
 
+@settings(max_examples=25)
+@given(st.integers(0, 99), st.integers(1, 50), st.integers(1, 50), st.floats(0.3, 2.9))
+def test_blur_is_a_gaussian_that_repeats_the_border(seed, height, width, sigma):
+    picture = torch.rand(2, 3, height, width, generator=torch.Generator().manual_seed(seed))
+    wanted = ndimage.gaussian_filter(picture, sigma, mode="nearest", radius=math.ceil(2.5 * sigma), axes=(2, 3))
+    assert torch.allclose(blur(picture, sigma), torch.from_numpy(wanted), atol=1e-5)
+
+
 def test_signed_distance_is_positive_inside():
     mask = torch.zeros(1, 1, 3, 6)
     mask[..., 3:] = 1
@@ -117,18 +125,3 @@ def test_hair_that_the_frame_cuts_goes_on_a_little_above_and_far_below():
     rows = (complete_labels(labels, inside)[0, 0] == Label.HAIR).any(1).nonzero()
     assert 10 < canvas.TOP - rows.min() < 35
     assert 70 < rows.max() - canvas.TOP - canvas.CROP < 130
-
-
-def test_memory_forgets_what_was_unused_for_longest():
-    memory, computed = Memory(2), []
-    for key in "abacab":
-        memory.recall(key, lambda key=key: computed.append(key))
-    assert computed == ["a", "b", "c", "b"]
-
-
-def test_fingerprints_tell_one_changed_value_and_a_turned_picture():
-    picture = torch.rand(1, 3, 8, 8)
-    other = picture.clone()
-    assert fingerprint(other) == fingerprint(picture) != fingerprint(picture.mT)
-    other[0, 1, 3, 3] += 1e-3
-    assert fingerprint(other) != fingerprint(picture)

@@ -18,7 +18,7 @@ from hair_pipeline.optimize import Problem, optimize
 from hair_pipeline.photo.frame import yaw
 from hair_pipeline.stages.align import align, pose_problem
 from hair_pipeline.stages.blend import blend, mix_problem
-from hair_pipeline.stages.embed import code_problem, embed, feature_problem
+from hair_pipeline.stages.embed import code_problem, embed, embed_all, feature_problem
 from hair_pipeline.stages.inpaint import inpaint, label_problem
 from hair_pipeline.stages.objective import objective_mask
 from hair_pipeline.stages.viewer import Viewer
@@ -39,22 +39,24 @@ def run(models, example):
     return run_stages(models, example("turned"), example("fringe"), FAST)
 
 
-def problem_of(name, run, preset=BALANCED):
-    """The stage's problem, with its variables a little off their start so that no term is at its minimum."""
+def problem_of(name, run, preset=BALANCED, off=0.1):
+    """The stage's problem, with its variables `off` their start so that no term is at its minimum."""
     head, white = run.source.head, run.source.head.models.fitted.space.whiten(run.source.w)
     shift, warp = torch.zeros(1, COARSE_ROWS, 512), run.aligned.warp
     flows, masks = resize(warp.flows, SIZE), [resize(mask, SIZE) for mask in (firm_hair(run.aligned.head), warp.hair)]
     with torch.no_grad():
         problem = {
-            "code": lambda: code_problem(head, white, preset.embed),
+            "code": lambda: code_problem([head], white, preset.embed),
             "feature": lambda: feature_problem(head, white, run.source.f.clone(), preset.embed),
             "pose": lambda: pose_problem(run.reference, head, warp.hair, shift, preset.align),
             "flow": lambda: flow_problem(flows, torch.zeros(len(flows), 2, *KNOTS), *masks),
             "label": lambda: label_problem(run.source, run.objective, torch.zeros(1, 1, 512), preset.inpaint),
-            "mix": lambda: mix_problem(run.inpainted, run.aligned, run.objective, 0 * white + 0.5, preset.blend),
+            "mix": lambda: mix_problem(
+                run.inpainted, run.aligned, run.objective, torch.zeros_like(white), preset.blend
+            ),
         }[name]()
     first = problem.variables[0]
-    first += 0.1 * torch.randn(first.shape, generator=torch.Generator().manual_seed(0))
+    first += off * torch.randn(first.shape, generator=torch.Generator().manual_seed(0))
     return problem
 
 
@@ -70,6 +72,34 @@ def test_each_loss_term_has_a_gradient_that_lowers_it(run, name, term):
     with torch.no_grad():
         moved.variables[0].sub_(0.01 * gradient / gradient.square().mean().sqrt())
         assert moved.terms()[term] < terms[term]
+
+
+@pytest.mark.parametrize(
+    ("name", "stage"),
+    [("code", "embed"), ("feature", "embed"), ("pose", "align"), ("label", "inpaint"), ("mix", "blend")],
+)
+def test_more_steps_lower_a_stages_loss(run, name, stage):
+    def loss(steps):
+        problem = problem_of(name, run, off=0)
+        optimize(problem, steps, getattr(BALANCED, stage).rate)
+        return sum(problem.terms().values())
+
+    assert loss(12) < loss(4) < loss(0)
+
+
+def test_heads_that_share_their_steps_embed_alike_in_any_company(run, models, monkeypatch):
+    ours, theirs, settings = run.source.head, run.reference.head, replace(BALANCED.embed, steps=3, feature_steps=0)
+
+    def codes(*heads, steps=3):
+        models.memory.clear()
+        return [models.fitted.space.whiten(one.w) for one in embed_all(heads, replace(settings, steps=steps))]
+
+    (start,), (single,) = codes(ours, steps=0), codes(ours)
+    monkeypatch.setattr("hair_pipeline.stages.embed._together", lambda device: 2)
+    (alone,), (first, other), (same_other, second, again) = codes(ours), codes(ours, theirs), codes(theirs, ours, ours)
+    models.memory.clear()
+    assert all(torch.equal(alone, found) for found in (first, second, again)) and torch.equal(other, same_other)
+    assert (alone - single).norm() < 0.3 * (start - single).norm()
 
 
 def test_the_papers_losses_reach_the_codes_through_a_full_size_render(run):

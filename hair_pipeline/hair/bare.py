@@ -74,7 +74,7 @@ def bare_skin(painted: Tensor, objective: Objective, image: Tensor, drawn: Tenso
     unlined = blur(shrink(grow(image, 2), 2), 0.8)
     image = image.lerp(unlined, forehead * grow(ramp((unlined - image).mean(1, keepdim=True), 0.02, 0.05), 1))
     image = _toned(image, head.image, shown)
-    weight = ramp(blur(usable, 1), 0.5, 1) * flesh * ramp(blur(canvas.crop_mask(image.device), 7), 0.55, 0.99)
+    weight = ramp(blur(usable, 1), 0.5, 1) * flesh * canvas.crop_fade(image.device)
     # Where the render shows no skin, the painter's goes on in the render's tone.
     known = (weight * hole).maximum(shrink(flesh, 1) * (1 - hole))
     change = (image - painted) * hole

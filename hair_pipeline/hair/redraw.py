@@ -88,7 +88,7 @@ def lay_render(overlay: Overlay, finished: Head, free: Tensor, render: Tensor, c
     person = among(drawn, *FLESH, Label.HAIR).maximum(among(labels, *FLESH, Label.HAIR))
     invented = grow(_invented(render, drawn, labels).maximum(astray), 4)
     share = ramp(blur(free * grow(person, 4) * (1 - invented), 2), 0.3, 0.95)
-    share = canvas.around(share) * ramp(blur(canvas.crop_mask(free.device), 7), 0.55, 0.99)
+    share = canvas.around(share) * canvas.crop_fade(free.device)
 
     size = CROP.size(per_cell)
     render = _gained(resize(render, size, sharp=True), resize(gains, size))

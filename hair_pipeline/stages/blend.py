@@ -33,10 +33,19 @@ from .wiring import expect_head, same_models
 Colour = Head | tuple[float, float, float]
 
 
+def mixed_codes(inpainted: Latent, aligned: Latent, weight: Tensor) -> Tensor:
+    """W+ with a share `weight`, [1, rows, 512], of each whitened entry of the aligned codes.
+
+    A mix of W's own entries is no code that the generator knows.
+    """
+    space = inpainted.head.models.fitted.space
+    return space.shifted(inpainted.w, weight * (space.whiten(aligned.w) - space.whiten(inpainted.w)))
+
+
 def mix_problem(
     inpainted: Latent, aligned: Latent, objective: Objective, weight: Tensor, settings: BlendSettings
 ) -> Problem:
-    """Moves `weight`, the share of each entry of the aligned codes, [1, rows, 512]."""
+    """Moves the `weight` of `mixed_codes`."""
     head = objective.head
     viewer = Viewer(head.models, settings.full_size, blocks=3)
     hair = canvas.crop_of(objective.hair)
@@ -47,7 +56,7 @@ def mix_problem(
     f = canvas.crop_of(mixed_features(inpainted, aligned, objective))
 
     def view() -> View:
-        return viewer(inpainted.w.lerp(aligned.w, weight), f)
+        return viewer(mixed_codes(inpainted, aligned, weight), f)
 
     def terms() -> dict[str, Tensor]:
         features = view().features
@@ -130,7 +139,7 @@ def blend(
     weight = torch.zeros_like(inpainted.w)
     if settings.steps:
         optimize(mix_problem(inpainted, aligned, objective, weight, settings), settings.steps, settings.rate, progress)
-    w, f = inpainted.w.lerp(aligned.w, weight), mixed_features(inpainted, aligned, objective)
+    w, f = mixed_codes(inpainted, aligned, weight), mixed_features(inpainted, aligned, objective)
     if objective.own:
         return Latent(head, w, f, overlay=_own_hair(head, per_cell, dye))
 

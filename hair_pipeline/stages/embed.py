@@ -55,7 +55,7 @@ def code_problem(heads: Sequence[Head], white: Tensor, settings: EmbedSettings) 
 
 
 def feature_problem(head: Head, white: Tensor, f: Tensor, settings: EmbedSettings) -> Problem:
-    """Moves the part of `f`, F of the whole canvas, that shows the person, and the rows of `white` that come after it."""
+    """Moves the part of `f`, F of the canvas, that shows the person, and the rows of `white` that come after it."""
     space, viewer = head.models.fitted.space, Viewer(head.models, settings.full_size, fine=True)
     # A real render's noise is laid out for the whole canvas.
     window = WHOLE if settings.full_size else Window.around(_person(head), 2 * canvas.CELL)
@@ -82,7 +82,7 @@ def _codes(heads: Sequence[Head], settings: EmbedSettings, seed: int, progress: 
     """Whitened [len(heads), rows, 512] codes."""
     models, count = heads[0].models, len(heads)
     # The batch is always full: its size would change the rounding, and a photo must embed alike in any company.
-    heads = [*heads, *heads[:1] * (_together(models.device) - count)]
+    heads = [*heads, *[heads[0]] * (_together(models.device) - count)]
     cells = canvas.crop_of(resize(torch.cat([head.tokens for head in heads]), canvas.CELLS))
     guess = models.fitted.encoder.code(cells, torch.cat([canvas.crop_of(head.image) for head in heads]))
     nudge = torch.randn(1, models.generator.rows, 512, generator=torch.Generator().manual_seed(seed % 2**64))

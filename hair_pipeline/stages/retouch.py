@@ -29,7 +29,7 @@ _BEND = 6.4 * canvas.WIDTH / canvas.CROP  # `canvas.sample` takes the crop for a
 
 @dataclass(frozen=True)
 class Drawing:
-    """What is optimised. All start at zero."""
+    """A render that is being fitted. `shift`, `offset` and `flow` are optimised, from zero."""
 
     head: Head  # of the finished picture
     start: Tensor  # [1, rows, 512] whitened codes
@@ -91,5 +91,5 @@ def retouch(overlay: Overlay, objective: Objective, hair: Carried, steps: int, p
     drawing = Drawing(finished, start, free * (1 - earlobes(objective.beneath)), *zeros)
     optimize(retouch_problem(drawing), steps, _RATE, progress)
     view = drawing.view()
-    render = drawing.moved(models.generator.render(view.f, view.w), "bicubic").clamp_(0, 1)
+    render = drawing.moved(view.full, "bicubic").clamp_(0, 1)
     return lay_render(overlay, finished, free, render, drawing.moved(view.parsed).softmax(1))

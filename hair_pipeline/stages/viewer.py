@@ -79,9 +79,14 @@ class View:
             return models.fitted.sketch(self.f / models.fitted.feature_scale, late)
 
     @cached_property
+    def full(self) -> Tensor:
+        """[B, 3, H, W] near 0..1: the generator's real picture, at its own resolution."""
+        return self.viewer.models.generator.render(self.f, self.w)
+
+    @property
     def image(self) -> Tensor:
-        """[1, 3, H, W] near 0..1."""
-        return self.viewer.models.generator.render(self.f, self.w) if self.viewer.full_size else self.sketch.image
+        """[B, 3, H, W] near 0..1, as the viewer sees it."""
+        return self.full if self.viewer.full_size else self.sketch.image
 
     @cached_property
     def features(self) -> list[Tensor]:
@@ -89,20 +94,19 @@ class View:
 
     @cached_property
     def render(self) -> Tensor:
-        """[1, 3, 8h, 8w] in 0..1: the generator's real picture, at the canvas's resolution."""
-        image = self.image if self.viewer.full_size else self.viewer.models.generator.render(self.f, self.w)
-        return resize(image, _scaled(size_of(self.f), canvas.CELL)).clamp(0, 1)
+        """[B, 3, 8h, 8w] in 0..1: `full` at the canvas's resolution."""
+        return resize(self.full, _scaled(size_of(self.f), canvas.CELL)).clamp(0, 1)
 
     @cached_property
     def parsed(self) -> Tensor:
-        """[1, len(Label), 8h, 8w]: the parser's logits for `render`."""
+        """[B, len(Label), 8h, 8w]: the parser's logits for `render`."""
         models, (height, width) = self.viewer.models, size_of(self.render)
         image = F.pad(self.render, (0, -width % PATCH, 0, -height % PATCH), mode="replicate")
         return models.parser(models.backbone(image), image)[..., :height, :width]
 
     @cached_property
     def logits(self) -> Tensor:
-        """[1, len(Label), 2h, 2w]."""
+        """[B, len(Label), 2h, 2w]."""
         if not self.viewer.full_size:
             return self.sketch.logits
         return resize(self.parsed, _scaled(size_of(self.f), LABELS_PER_CELL))
