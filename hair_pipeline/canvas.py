@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .imaging.constants import constant
 from .imaging.filters import blur, ramp
+from .imaging.sampling import read_at
 
 CELL = 8  # canvas pixels in one cell of the generator's feature map
 CROP = 32 * CELL  # side of the FFHQ crop
@@ -62,4 +63,4 @@ def sample(picture: Tensor, at: Tensor, mode: str = "bilinear", padding: str = "
     grid = (at * (2 / WIDTH)).sub_(1)
     if padding == "border":  # by hand, since MPS has no such mode
         grid = grid.clamp(1 / picture.shape[-1] - 1, 1 - 1 / picture.shape[-1])
-    return F.grid_sample(picture, grid.permute(0, 2, 3, 1), mode, align_corners=False)
+    return read_at(picture, grid.permute(0, 2, 3, 1), mode)

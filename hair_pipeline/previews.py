@@ -8,6 +8,7 @@ from .imaging import affine
 from .imaging.filters import resize, size_of
 from .labels import FACE, among, colourise
 from .photo.crop import OUTSIDE
+from .photo.form import blank
 from .photo.frame import at_size
 from .stages.objective import warp_of
 from .stages.viewer import Viewer
@@ -52,10 +53,10 @@ def on_photo(head: Head, picture: Tensor, longest: int | None = None, nearest: b
     rows, columns = affine.footprint(to_photo, size_of(picture), size)
     matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, rows.start))
     extent = rows.stop - rows.start, columns.stop - columns.start
-    part = affine.pull(picture, matrix, extent, "nearest" if nearest else "bilinear")
-    whole = torch.zeros(1, picture.shape[1], *size)
-    whole[..., rows, columns] = part * affine.coverage(matrix, extent, size_of(picture), part.device)
-    return whole if nearest else whole.clamp_(0, 1)
+    part = affine.pull(picture, matrix, extent, "nearest" if nearest else "bilinear", padding="zeros")
+    whole = blank(1, picture.shape[1], *size)
+    whole[..., rows, columns] = part if nearest else part.clamp_(0, 1)
+    return whole
 
 
 @torch.no_grad()

@@ -9,6 +9,7 @@ from torch import Tensor
 from . import canvas
 from .imaging import affine
 from .imaging.filters import Size, bounds, resize
+from .imaging.sampling import read_at
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Window:
         grid = [
             (at[:, axis] * (2 / canvas.CELL) - (low + high)) / (high - low) for axis, (low, high) in enumerate(spans)
         ]
-        return F.grid_sample(part, torch.stack(grid, -1), mode, align_corners=False)
+        return read_at(part, torch.stack(grid, -1), mode)
 
 
 WHOLE = Window()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..hair_pipeline.errors import HairError
-from ..hair_pipeline.photo.form import as_photo
+from ..hair_pipeline.photo.form import as_photo, blank
 from ..hair_pipeline.values import Head, Latent, Photo
 from .batches import each
 
@@ -58,11 +58,17 @@ def with_alpha(photo: Photo) -> Tensor:
     return photo.pixels if photo.alpha is None else torch.cat([photo.pixels, photo.alpha], 1)
 
 
+def _joined(parts: list[Tensor]) -> Tensor:
+    if len(parts) == 1 and parts[0].is_contiguous():
+        return parts[0][None]
+    return torch.stack(parts, out=blank(len(parts), *parts[0].shape))
+
+
 def image_batch(pictures: Iterable[Tensor]) -> Tensor:
     """[1, C, H, W] pictures of one size to an IMAGE."""
-    return torch.cat([picture.movedim(1, -1) for picture in pictures]).contiguous()
+    return _joined([picture[0].movedim(0, -1) for picture in pictures])
 
 
 def mask_batch(masks: Iterable[Tensor]) -> Tensor:
     """[1, 1, H, W] masks of one size to a MASK."""
-    return torch.cat([mask[0] for mask in masks])
+    return _joined([mask[0, 0] for mask in masks])

@@ -2,6 +2,7 @@
 
 import math
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from hair_pipeline import HairError, canvas
 from hair_pipeline.hair.completion import complete_labels
 from hair_pipeline.imaging import affine
 from hair_pipeline.imaging.filters import blur, fill, grow, resize, signed_distance
+from hair_pipeline.imaging.sampling import read_at
 from hair_pipeline.labels import Label
 from hair_pipeline.photo.crop import picture_in
 from hair_pipeline.photo.paste import paste_back
@@ -56,6 +58,15 @@ def test_pasting_changes_only_the_pixels_under_the_overlay(head):
     changed = (pasted(head, torch.ones_like(add), add) != head.photo.pixels)[0].any(0).nonzero().flip(1) + 0.5
     reach = (affine.move(affine.invert(head.to_photo), changed) - torch.tensor([x, y])).abs()
     assert len(changed) and reach.max() < 33 + 4 / affine.zoom(head.to_photo)
+
+
+@settings(max_examples=10)
+@given(heads(), st.integers(1, 9000))
+def test_pasting_in_bands_leaves_no_seam(head, band):
+    add = 0.2 * blur(torch.rand(1, 3, *canvas.SIZE, generator=torch.Generator().manual_seed(0)), 8)
+    whole = pasted(head, 1 - add, add)
+    with patch("hair_pipeline.photo.form._BAND", band):
+        assert torch.allclose(pasted(head, 1 - add, add), whole, atol=0.01)
 
 
 @settings(max_examples=1)
@@ -110,6 +121,16 @@ def test_blur_is_a_gaussian_that_repeats_the_border(seed, height, width, sigma):
     picture = torch.rand(2, 3, height, width, generator=torch.Generator().manual_seed(seed))
     wanted = ndimage.gaussian_filter(picture, sigma, mode="nearest", radius=math.ceil(2.5 * sigma), axes=(2, 3))
     assert torch.allclose(blur(picture, sigma), torch.from_numpy(wanted), atol=1e-5)
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 9), st.integers(1, 30), st.sampled_from(["nearest", "bilinear", "bicubic"]))
+def test_reading_a_picture_gives_the_same_on_any_number_of_threads(threads, height, mode):
+    seeded = torch.Generator().manual_seed(height)
+    picture, grid = torch.rand(1, 3, 9, 7, generator=seeded), torch.randn(1, height, 5, 2, generator=seeded)
+    with patch("torch.get_num_threads", lambda: threads), patch("hair_pipeline.imaging.sampling._SHARED", 0):
+        read = read_at(picture, grid, mode)
+    assert torch.equal(read, torch.nn.functional.grid_sample(picture, grid, mode, align_corners=False))
 
 
 def test_signed_distance_is_positive_inside():

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..imaging.filters import Size, blur, resize, size_of, spread
+from ..imaging.sampling import read_at
 
 
 def structure(grey: Tensor) -> Tensor:
@@ -33,12 +34,10 @@ def comb(picture: Tensor, way: Tensor, length: float) -> Tensor:
     height, width = size_of(picture)
     here = F.affine_grid(torch.eye(2, 3, device=picture.device)[None], [1, 1, height, width], align_corners=False)
     pixel = torch.stack([way[:, 0] * (2 / width), way[:, 1] * (2 / height)], -1)
-    limit = 1 - 1 / min(height, width)
     passes = max(math.ceil(math.log(max(length / 1.5, 1), 3)), 1)
     for index in range(passes):
         step = length / 3 ** (passes - index)
-        ends = (here.add(pixel, alpha=side * step).clamp_(-limit, limit) for side in (1, -1))
-        ahead, behind = (F.grid_sample(picture, end, align_corners=False) for end in ends)
+        ahead, behind = (read_at(picture, here.add(pixel, alpha=by), padding="reflection") for by in (step, -step))
         picture = ahead.add_(behind).add_(picture).div_(3)
     return picture
 

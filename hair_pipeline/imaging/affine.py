@@ -3,10 +3,10 @@
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .filters import Size, resize, size_of
+from .sampling import read_at
 
 
 def compose(outer: Tensor, inner: Tensor) -> Tensor:
@@ -50,11 +50,16 @@ def _grid(matrix: Tensor, size: Size, source: Size, device: torch.device) -> Ten
 
 
 def pull(
-    picture: Tensor, matrix: Tensor, size: Size, mode: str = "bilinear", device: torch.device | None = None
+    picture: Tensor,
+    matrix: Tensor,
+    size: Size,
+    mode: str = "bilinear",
+    device: torch.device | None = None,
+    padding: str = "reflection",
 ) -> Tensor:
     """A picture of `size` whose pixels `matrix` finds in the [1, C, H, W] `picture`, without aliasing.
 
-    The border is mirrored. Only the part of `picture` that is needed is read, or moved to `device`.
+    `padding` says what lies beyond the border. Only the part of `picture` that is needed is read, or moved to `device`.
     """
     step = zoom(matrix)
     rows, columns = footprint(matrix, size, size_of(picture), 3 * max(step, 1))
@@ -64,7 +69,7 @@ def pull(
         height, width = size_of(part)
         part = resize(part, (math.ceil(height / step * 1.1), math.ceil(width / step * 1.1)), sharp=True)
         matrix = compose(scaling(part.shape[-1] / width, part.shape[-2] / height), matrix)
-    return F.grid_sample(part, _grid(matrix, size, size_of(part), part.device), mode, "reflection", False)
+    return read_at(part, _grid(matrix, size, size_of(part), part.device), mode, padding)
 
 
 def coverage(matrix: Tensor, size: Size, source: Size, device: torch.device) -> Tensor:

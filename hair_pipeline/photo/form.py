@@ -11,6 +11,7 @@ from . import profiles
 
 MAX_PIXELS = 160_000_000  # Pillow refuses files a little above this
 MAX_SIDE = 32_768
+_BAND = 1 << 19  # pixels
 _OVERSHOOT = 0.5  # how far resampling and sharpening push values past 0..1
 _STRAY_SHARE = 0.01  # with more values than this beyond the overshoot, the picture has another range
 
@@ -29,6 +30,24 @@ def too_large(size: str) -> HairError:
     return HairError(f"The image has {size}, and the limits are {limits}. Scale it down or crop it.")
 
 
+def blank(*shape: int) -> Tensor:
+    """Float32 zeros on the CPU, for a picture as large as a photo.
+
+    NumPy asks for huge pages, which are first written several times faster than torch's.
+    """
+    return torch.from_numpy(np.zeros(shape, np.float32))
+
+
+def copied(picture: Tensor) -> Tensor:
+    """A contiguous float32 copy on the CPU, of any shape."""
+    return blank(*picture.shape).copy_(picture.detach())
+
+
+def band_rows(width: int) -> int:
+    """How many rows of a large picture to work on at once, so that temporaries stay small."""
+    return max(_BAND // width, 1)
+
+
 def as_photo(pixels: Tensor) -> Photo:
     """A copy of [1, C, H, W] grey, RGB or RGBA floats near 0..1, on any device, as a Photo."""
     if pixels.ndim != 4 or pixels.shape[0] != 1 or pixels.shape[1] not in (1, 3, 4):
@@ -36,7 +55,7 @@ def as_photo(pixels: Tensor) -> Photo:
     if not pixels.is_floating_point():
         raise HairError(f"Expected an image of floats from 0 to 1, but it holds {pixels.dtype}.")
     check_size(*pixels.shape[-2:])
-    own = pixels.detach().to("cpu", torch.float32, copy=True, memory_format=torch.contiguous_format)
+    own = copied(pixels)
     low, high = (float(bound) for bound in own.aminmax())
     if not np.isfinite([low, high]).all():
         raise HairError("The image holds NaN or infinite values: whatever made it has failed.")
@@ -74,16 +93,18 @@ def to_pillow(picture: Tensor) -> Image.Image:
 def to_levels(picture: Tensor) -> Tensor:
     """[1, C, H, W] floats in 0..1 as uint8 on the CPU."""
     levels = torch.empty(picture.shape, dtype=torch.uint8, device="cpu")
-    for channel, plane in enumerate(picture.detach().unbind(1)):  # by plane, to keep temporaries small
-        if plane.isnan().any():
+    rows = band_rows(picture.shape[-1])
+    for band, written in zip(picture.detach().split(rows, 2), levels.split(rows, 2), strict=True):
+        scaled = band.float().mul(255).round_().clamp_(0, 255)
+        if scaled.sum().isnan():
             raise HairError("The picture holds NaN values, so it is not written.")
-        levels[:, channel] = plane.float().mul(255).round_().clamp_(0, 255)
+        written.copy_(scaled)
     return levels
 
 
 def from_levels(levels: Tensor) -> Tensor:
     """[1, C, H, W] uint8 as float32 in 0..1."""
-    return levels.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+    return copied(levels).div_(255)
 
 
 def _in_mode(image: Image.Image, mode: str) -> Image.Image:

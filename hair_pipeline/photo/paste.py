@@ -10,11 +10,11 @@ from ..imaging.filters import blur, bounds, ramp, shrink, size_of
 from ..labels import Label, among
 from ..values import Head, Latent, Overlay, Photo, Plate, Result
 from ..window import Window
+from .form import band_rows, blank, copied
 from .frame import lowered
 
 _FAINT = 1 / 512  # a change below half a level is no change
 _NOISE = 0.4  # of the finest contrast in skin; the rest is pores
-_BAND = 1 << 20  # photo pixels that are worked on at once
 
 
 def _grain(head: Head) -> float:
@@ -48,17 +48,16 @@ def _lay(pixels: Tensor, masks: Tensor, overlay: Overlay, to_photo: Tensor, grai
     rows, columns = affine.footprint(to_photo, size_of(layers), size_of(pixels))
     width = columns.stop - columns.start
     noise = torch.Generator(device).manual_seed(0)
-    for top in range(rows.start, rows.stop, step := max(_BAND // width, 1)):
+    for top in range(rows.start, rows.stop, step := band_rows(width)):
         band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)
         matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, top))
-        inside = affine.coverage(matrix, extent, size_of(layers), device)
-        gone, add = (affine.pull(layers[:, :6], matrix, extent, "bicubic").mul_(inside)).split(3, 1)
-        shown = affine.pull(layers[:, 6:], matrix, extent).mul_(inside).clamp_(0, 1)
+        gone, add = affine.pull(layers[:, :6], matrix, extent, "bicubic", padding="zeros").split(3, 1)
+        shown = affine.pull(layers[:, 6:], matrix, extent, padding="zeros").clamp_(0, 1)
         speckle = torch.randn(1, 1, *extent, generator=noise, device=device).mul_(shown[:, 2:]).mul_(grain)
         old = pixels[..., band, columns].to(device)
-        change = add.addcmul(old, gone, value=-1).add_(speckle)
-        touched = change.abs().amax(1, keepdim=True) > _FAINT
-        pixels[..., band, columns] = change.add_(old).clamp_(0, 1).where(touched, old)
+        change = add.addcmul_(old, gone, value=-1).add_(speckle)
+        touched = change.abs().amax(1, keepdim=True).gt_(_FAINT)
+        pixels[..., band, columns] = old.addcmul_(change, touched).clamp_(0, 1)
         masks[..., band, columns] = shown[:, :2].maximum(masks[..., band, columns].to(device) * (1 - shown[:, :1]))
 
 
@@ -74,7 +73,7 @@ def paste_back(blended: Latent) -> Result:
     head, overlay = blended.head, blended.overlay
     if overlay is None:
         raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
-    pixels, masks, grain = head.photo.pixels.clone(), torch.zeros(1, 2, *head.photo.size), _NOISE * _grain(head)
+    pixels, masks, grain = copied(head.photo.pixels), blank(1, 2, *head.photo.size), _NOISE * _grain(head)
     if overlay.below is not None:
         _lay(pixels, masks, _painting(overlay.below), lowered(head.to_photo), grain)
     _lay(pixels, masks, overlay, head.to_photo, grain)
