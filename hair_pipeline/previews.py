@@ -36,7 +36,7 @@ def preview(value: Head | Latent | Objective) -> Tensor:
     else:
         head = value.head if value.warp is None else value.warp.onto
         hair = head.hair if value.warp is None else value.warp.hair
-        window = Window.around(hair + among(head.labels, *FACE) > 0.5, 24)
+        window = Window.around(hair + among(head.labels, *FACE) > 0.5, 24, sizes=5)
         picture = window.to_map(Viewer(head.models)(value.w, window.of(value.f)).image, OUTSIDE)
     return picture.clamp(0, 1).cpu()
 

@@ -22,9 +22,9 @@ class Window:
     right: int = canvas.CELLS[1]
 
     @staticmethod
-    def around(mask: Tensor, margin: int = 0) -> "Window":
-        """Around the non-zero pixels of a map and `margin` canvas pixels more; around the face if it has none."""
-        spans = bounds(mask, margin, canvas.CELL)
+    def around(mask: Tensor, margin: int = 0, sizes: int | None = None) -> "Window":
+        """The `bounds` of a map, with a `margin` in canvas pixels; around the face if the map is empty."""
+        spans = bounds(mask, margin, canvas.CELL, sizes)
         if spans is None:
             x, y = (middle // canvas.CELL for middle in canvas.CENTRE)
             return Window(y - 4, x - 4, y + 4, x + 4)

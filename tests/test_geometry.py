@@ -13,7 +13,7 @@ from scipy import ndimage
 from hair_pipeline import HairError, canvas
 from hair_pipeline.hair.completion import complete_labels
 from hair_pipeline.imaging import affine
-from hair_pipeline.imaging.filters import blur, fill, grow, resize, signed_distance
+from hair_pipeline.imaging.filters import blur, bounds, fill, grow, resize, signed_distance
 from hair_pipeline.imaging.sampling import read_at
 from hair_pipeline.labels import Label
 from hair_pipeline.photo.crop import picture_in
@@ -87,6 +87,15 @@ def test_a_window_holds_its_mask_and_reads_what_the_canvas_has(x, y, margin, per
     where = window.positions(per_cell, mask.device)
     assert torch.allclose(window.sample(where, where), where, atol=0.05)
     assert torch.allclose(affine.move(window.frame(per_cell), torch.tensor([[0.5, 0.5]]))[0], where[0, :, 0, 0])
+
+
+@given(st.integers(0, 559), st.integers(0, 559), st.integers(0, 60), st.sampled_from([1, 8, 16]))
+def test_bounds_of_few_sizes_hold_the_tight_ones_and_are_no_wider_than_needed(first, second, margin, multiple):
+    mask = torch.zeros(1, 1, *canvas.SIZE)
+    mask[..., first, second] = mask[..., 300, first] = 1
+    for tight, wide in zip(bounds(mask, margin, multiple), bounds(mask, margin, multiple, sizes=5), strict=True):
+        assert 0 <= wide.start <= tight.start and tight.stop <= wide.stop <= 560 and wide.start % multiple == 0
+        assert wide.stop - wide.start == 112 * math.ceil((tight.stop - tight.start) / 112)
 
 
 @settings(max_examples=25)

@@ -28,7 +28,7 @@ def _painted(objective: Objective) -> Tensor:
     """The RGB map of the painter's work."""
     head = objective.head
     hole = (objective.removed > 0.02).float()
-    window = bounds(hole, margin=48, multiple=16)
+    window = bounds(hole, margin=48, multiple=16, sizes=5)
     if window is None:
         return head.image
     hole = hole.maximum(grow(1 - head.inside, 1)).maximum(grow((head.hands > 0.5).float(), 2))  # they lend no colour

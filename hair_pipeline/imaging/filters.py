@@ -155,8 +155,12 @@ def signed_distance(mask: Tensor) -> Tensor:
     return torch.from_numpy(distances).view(mask.shape).to(mask.device)
 
 
-def bounds(mask: Tensor, margin: int = 0, multiple: int = 1) -> tuple[slice, slice] | None:
-    """Rows and columns around the non-zero pixels of a [1, 1, H, W] mask, or None if it has none."""
+def bounds(mask: Tensor, margin: int = 0, multiple: int = 1, sizes: int | None = None) -> tuple[slice, slice] | None:
+    """Rows and columns around the non-zero pixels of a [1, 1, H, W] mask, or None if it has none.
+
+    With `sizes`, each side is widened to one of that many lengths. Give it for what a network reads: torch builds
+    and keeps kernels for each new shape, and these fragment the heap over a long run.
+    """
     present = mask[0, 0] != 0
     spans = []
     for line in (present.any(1), present.any(0)):
@@ -164,5 +168,9 @@ def bounds(mask: Tensor, margin: int = 0, multiple: int = 1) -> tuple[slice, sli
         if not found:
             return None
         start = max(found[0] - margin, 0) // multiple * multiple
-        spans.append(slice(start, min(-(-(found[-1] + 1 + margin) // multiple) * multiple, len(line))))
+        length = min(math.ceil((found[-1] + 1 + margin) / multiple) * multiple, len(line)) - start
+        step = math.ceil(len(line) / sizes / multiple) * multiple if sizes else 1
+        wider = min(math.ceil(length / step) * step, len(line))
+        start = min(max(start - (wider - length) // 2 // multiple * multiple, 0), len(line) - wider)
+        spans.append(slice(start, start + wider))
     return spans[0], spans[1]

@@ -59,7 +59,7 @@ class Backbone(nn.Module):
         Given the [1, 1, H, W] mask of where a photo lies, it reads only that and a rim, whose features go on outward.
         """
         height, width = (side // PATCH for side in size_of(image))
-        spans = None if inside is None else bounds(resize(inside, (height, width)), margin=1)
+        spans = None if inside is None else bounds(resize(inside, (height, width)), margin=1, sizes=10)
         rows, columns = spans or (slice(0, height), slice(0, width))
         part = image[..., rows.start * PATCH : rows.stop * PATCH, columns.start * PATCH : columns.stop * PATCH]
         features = self._features(part, resize(self.positions, (height, width))[..., rows, columns])

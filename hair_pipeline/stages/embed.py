@@ -58,7 +58,7 @@ def feature_problem(head: Head, white: Tensor, f: Tensor, settings: EmbedSetting
     """Moves the part of `f`, F of the canvas, that shows the person, and the rows of `white` that come after it."""
     space, viewer = head.models.fitted.space, Viewer(head.models, settings.full_size, fine=True)
     # A real render's noise is laid out for the whole canvas.
-    window = WHOLE if settings.full_size else Window.around(_person(head), 2 * canvas.CELL)
+    window = WHOLE if settings.full_size else Window.around(_person(head), 2 * canvas.CELL, sizes=5)
     photo, mask, part = window.of(viewer.photo(head)), window.of(_attention(head)), window.of(f).detach()
     wanted, start = viewer.features(photo), part.clone()
 
