@@ -1,4 +1,7 @@
-"""Rows that run the nodes in a real ComfyUI, after one pair has loaded the models there."""
+"""Rows that run the nodes in a real ComfyUI, after one pair has loaded the models there.
+
+A shared machine's speed drifts by more than the nodes cost, so the library does each pair too, straight after them.
+"""
 
 import re
 import sys
@@ -10,11 +13,15 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import psutil
-from measure import GIB, REFERENCE, SOURCE, Line, medians, megapixels, picture
+from library import Bench
+from measure import GIB, REFERENCE, SOURCE, Line, medians, megapixels, picture, timed
+
+from hair_pipeline import from_pillow, run_stages
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "comfy"))
 import prompts
@@ -67,24 +74,34 @@ def _prepared(client: Client, graph: dict, preset: str, size: str, variant: int)
     return prompts.only(nodes, shown=node("PreviewAny", source=["size", 0]))
 
 
+def _library_seconds(bench: Bench, size: str, variant: int) -> float:
+    photos = from_pillow(picture(SOURCE, size, variant)), from_pillow(picture(REFERENCE, variant=variant))
+    return timed(partial(bench.finish, partial(run_stages, bench.models, *photos, bench.options)))
+
+
 def _measure(args: Namespace, graph: dict, preset: str, size: str) -> Iterator[Line]:
     kind, _, index = args.device.partition(":")
     flags = ["--cpu"] if kind == "cpu" else ["--cuda-device", index] if index else []
+    bench, timings, beside = Bench(args, preset), [], []
     with TemporaryDirectory() as folder, open(Path(folder) / "log", "w") as log:
         with running(folder, log=log, flags=flags) as (address, process):
             client = Client(address)
             client.run(_prepared(client, graph, "fast" if preset == "fast" else "balanced", "small", 0))
             queue = [_prepared(client, graph, preset, size, variant + 1) for variant in range(args.repeats)]
             with _watching(process.pid) as sizes:
-                timings = [_seconds_by_node(client, prompt) for prompt in queue]
+                for variant, prompt in enumerate(queue, 1):
+                    timings.append(_seconds_by_node(client, prompt))
+                    beside.append(_library_seconds(bench, size, variant))
         (loading,) = _PLUGIN_IMPORT.findall(Path(log.name).read_text())
     ours = [name for name, one in queue[0].items() if one["class_type"].startswith("Hair")]
     seconds = medians(
         [{name: run[name] for name in ours} | {"all": sum(run[name] for name in ours)} for run in timings]
     )
-    yield Line("two new photos", seconds.pop("all"), max(sizes), None, megapixels(picture(SOURCE, size)))
+    whole, library = seconds.pop("all"), median(beside)
+    yield Line("two new photos", whole, max(sizes), None, megapixels(picture(SOURCE, size)))
     if len(seconds) > 1:
         yield from (Line(f"of which {name}", value) for name, value in seconds.items())
+    yield Line("the library, in turns with that", library, note=f"the nodes take {whole / library - 1:+.0%}")
     yield Line("the plugin's part of ComfyUI's start", float(loading), note="as ComfyUI logs it, to 0.1 s")
 
 

@@ -13,7 +13,7 @@ def _number(value: float | None, digits: int) -> str:
 
 
 def _comparisons(rows: Rows, unit: float) -> Iterator[str]:
-    """Growth with the pixel count, and the cost of the nodes, from whichever rows were measured."""
+    """Growth with the pixel count, from whichever rows were measured."""
     firsts = {name: lines[0] for name, lines in rows.items() if lines and lines[0].megapixels}
     for name, line in firsts.items():
         way, preset, size = name.split("/")
@@ -23,8 +23,6 @@ def _comparisons(rows: Rows, unit: float) -> Iterator[str]:
                 f"{line.seconds / small.seconds:.2f} times as long ({(line.seconds - small.seconds) / unit:+.1f} "
                 f"yardsticks) and {line.memory / small.memory:.2f} times the memory."
             )
-        if way in ("comfy", "nodes") and (library := firsts.get(f"library/{preset}/{size}")):
-            yield f"- `{name}` takes {line.seconds / library.seconds - 1:+.0%} against the library."
 
 
 def markdown(yardstick: Line, rows: Rows) -> str:
