@@ -58,9 +58,8 @@ def positions(size: tuple[int, int], device: torch.device) -> Tensor:
     return torch.stack(torch.meshgrid(xs, ys, indexing="xy"))[None]
 
 
-def sample(picture: Tensor, at: Tensor, mode: str = "bilinear", padding: str = "border") -> Tensor:
-    """Read a [B, C, S, S] picture of the canvas at [B, 2, h, w] canvas positions."""
-    grid = (at * (2 / WIDTH)).sub_(1)
-    if padding == "border":  # by hand, since MPS has no such mode
-        grid = grid.clamp(1 / picture.shape[-1] - 1, 1 - 1 / picture.shape[-1])
+def sample(picture: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
+    """Read a [B, C, S, S] picture of the canvas at [B, 2, h, w] canvas positions. Its border repeats."""
+    limit = 1 - 1 / picture.shape[-1]  # clamped by hand, since MPS has no such padding
+    grid = (at * (2 / WIDTH)).sub_(1).clamp(-limit, limit)
     return read_at(picture, grid.permute(0, 2, 3, 1), mode)

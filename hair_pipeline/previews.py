@@ -17,8 +17,8 @@ from .window import Window
 
 
 def _render(latent: Latent, own_f: bool) -> Tensor:
-    view = Viewer(latent.head.models, full_size=True)(latent.w, canvas.crop_of(latent.f) if own_f else None)
-    return resize(view.image, (512, 512)).clamp(0, 1).cpu()
+    view = Viewer(latent.head.models)(latent.w, canvas.crop_of(latent.f) if own_f else None)
+    return resize(view.full, (512, 512)).clamp(0, 1).cpu()
 
 
 @torch.no_grad()
