@@ -27,6 +27,7 @@ class Brush(IntEnum):
     HAIR = 1
     SKIN = 2
     BACKGROUND = 3
+    REMOVE = 4  # no hair here: whatever lies beneath it shows
 
 
 FACE = (Label.SKIN, Label.FEATURE, Label.BROW, Label.GLASSES)

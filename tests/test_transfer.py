@@ -125,6 +125,17 @@ def test_brushes_set_the_labels(run):
     assert hair[..., 10:30, :].mean() > 0.95 and hair[..., 460:, :].max() < 0.05
 
 
+@pytest.mark.parametrize("brush", [Brush.REMOVE, Brush.BACKGROUND])
+def test_taking_long_hair_away_leaves_the_body_whole(run, brush):
+    plain = objective_mask(run.reference, run.reference)
+    bare = objective_mask(run.reference, run.reference, Shape(edits=torch.full((1, 1, 4, 4), brush, dtype=torch.uint8)))
+    body = among(plain.beneath, Label.NECK, Label.CLOTHES) > 0
+    assert (among(plain.beneath, Label.NECK) * bare.removed > 0.5).any()
+    assert bare.hair.max() < 0.01
+    assert torch.equal(bare.labels[body], plain.beneath[body])
+    assert torch.equal(bare.beneath, plain.beneath) == (brush == Brush.REMOVE)
+
+
 def test_two_people_each_get_a_haircut_by_chaining(run, models, example):
     photo = example("two-people")
     half = photo.size[1] // 2

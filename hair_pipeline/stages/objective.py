@@ -82,10 +82,12 @@ def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -
     if shape.edits is not None and shape.edits.any():
         hair = hair.maximum(painted := _from_photo(shape.edits == Brush.HAIR, head))
         front = front * (1 - painted * among(beneath, Label.EAR))
+        hair = hair * (1 - _from_photo(shape.edits == Brush.REMOVE, head))
         for brush, label in ((Brush.SKIN, Label.SKIN), (Brush.BACKGROUND, Label.BACKGROUND)):
             painted = _from_photo(shape.edits == brush, head)
             hair = hair * (1 - painted)
-            wrong = among(beneath, Label.BACKGROUND) if brush == Brush.SKIN else 1 - among(beneath, Label.CLOTHES)
+            body = among(beneath, Label.NECK, Label.CLOTHES)  # no brush cuts into it
+            wrong = among(beneath, Label.BACKGROUND) if brush == Brush.SKIN else 1 - body
             beneath = beneath.masked_fill(painted * removed * wrong > 0.5, label)
     if shape.keep_hat and (hat := among(head.labels, Label.HAT)).any():
         over = hat.flip(2).cummax(2).values.flip(2)  # no hair rises above it either
