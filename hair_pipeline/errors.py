@@ -3,3 +3,7 @@
 
 class HairError(Exception):
     """A problem that the user can fix. Its message is one line that names the cause."""
+
+
+class NoFaceError(HairError):
+    """A photo shows no face."""

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..errors import HairError
+from ..errors import HairError, NoFaceError
 from ..imaging import affine
 from ..imaging.filters import Size, grow, size_of
 from ..imaging.regions import joined
@@ -125,7 +125,7 @@ def crop_head(models: Models, photo: Photo, face: int | None = None) -> Head:
     key = fingerprint(photo.pixels)
     faces = models.memory.recall(key, lambda: models.faces(photo.pixels))
     if not faces:
-        raise HairError("No face was found. Use a photo in which both eyes can be seen.")
+        raise NoFaceError("No face was found. Use a photo in which both eyes can be seen.")
     if face is not None and not 1 <= face <= len(faces):
         raise HairError(f"There is no face {face}: {len(faces)} {'was' if len(faces) == 1 else 'were'} found.")
     index = max(range(len(faces)), key=lambda i: extent(faces[i])) if face is None else face - 1
