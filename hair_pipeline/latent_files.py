@@ -175,6 +175,8 @@ def _build(kind: Any, prefix: str, values: dict[str, Any], models: Models) -> An
             parts[field.name] = models
         elif name in _FROM_LATER_STAGES or (optional and name not in values):
             parts[field.name] = None
+        elif name == "head.photo.bits" and name not in values:
+            parts[field.name] = field.default
         elif is_dataclass(hint):
             parts[field.name] = _build(hint, f"{name}.", values, models)
         else:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from torch import Tensor
 
+from .lettering import write_line
 from .photo.form import from_pillow, to_pillow
 
-_GAP, _CAPTION, _BACKING, _INK = 6, 24, (32, 34, 38), (235, 235, 235)
+_GAP, _CAPTION, _BACKING, _INK = 6, 24, "#202226", "#ebebeb"
 
 
 def sheet(
@@ -21,13 +22,11 @@ def sheet(
     columns = min(columns, len(cells))
     width, height = max(cell.width for cell in cells) + _GAP, side + _GAP + (_CAPTION if captions else 0)
     page = Image.new("RGB", (columns * width + _GAP, -(-len(cells) // columns) * height + _GAP), _BACKING)
-    draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
+    draw = ImageDraw.Draw(page)
     for index, cell in enumerate(cells):
         left, top = _GAP + index % columns * width, _GAP + index // columns * height
         page.paste(cell, (left + (width - _GAP - cell.width) // 2, top + (side - cell.height) // 2))
         if captions:
-            text = " ".join(captions[index].split())
-            while draw.textlength(text, font) > width - _GAP and len(text) > 2:
-                text = text[:-2] + "…"
-            draw.text((left + (width - _GAP) / 2, top + side + _CAPTION / 2), text, _INK, font, "mm")
+            middle = left + (width - _GAP) / 2, top + side + _CAPTION / 2
+            write_line(draw, captions[index], middle, width - _GAP, _INK)
     return from_pillow(page).pixels

@@ -30,6 +30,10 @@ class Photo:
     pixels: Tensor  # [1, 3, H, W]
     alpha: Tensor | None = None  # [1, 1, H, W]
     profile: bytes | None = None  # the RGB ICC profile of `pixels`; None is sRGB
+    bits: int = 8  # a channel, in a PNG or TIFF of it: 8 or 16
+    dpi: tuple[float, float] | None = None  # across and down
+    author: str | None = None
+    copyright: str | None = None
 
     @property
     def size(self) -> tuple[int, int]:

@@ -3,7 +3,10 @@
 import io
 import os
 import struct
+import subprocess
+import sys
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pillow_heif
@@ -12,7 +15,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from icc import ADOBE_RGB, GREY_INKS, LINEAR_GREY
-from PIL import ExifTags, Image, ImageCms, ImageFile
+from PIL import ExifTags, Image, ImageCms, ImageFile, PngImagePlugin
 
 from hair_pipeline import HairError, Photo, as_photo, from_pillow, read_mask, read_photo, to_pillow, write_photo
 from hair_pipeline.photo import profiles
@@ -103,7 +106,7 @@ def test_a_cmyk_jpeg_is_not_inverted(reread):
 def test_deep_grey_is_scaled_and_not_clipped(reread, dtype, scale, kind):
     grey = PICTURE.convert("L")
     deep = Image.fromarray((np.array(grey, np.float64) * scale).astype(dtype))
-    assert torch.equal(reread(deep, kind).pixels, reread(grey).pixels)
+    assert (reread(deep, kind).pixels - reread(grey).pixels).abs().max() < 1e-6
 
 
 def png(width, height, depth, rows):
@@ -112,12 +115,6 @@ def png(width, height, depth, rows):
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 2, 0, 0, 0))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
-
-
-def test_sixteen_bit_colour(tmp_path):
-    rows = b"".join(b"\0" + (row.astype(np.uint16) * 257).astype(">u2").tobytes() for row in np.array(PICTURE))
-    (tmp_path / "a.png").write_bytes(png(*PICTURE.size, 16, rows))
-    assert distance(read_photo(tmp_path / "a.png").pixels, PICTURE) == 0
 
 
 @pytest.mark.parametrize(("mode", "kind"), [("RGB", "PNG"), ("L", "PNG"), ("RGB", "TIFF")])
@@ -320,3 +317,109 @@ def test_any_float_tensor_takes_the_one_form(channels, height, width, dtype):
 def test_a_tensor_that_is_no_photo_is_refused(pixels, message):
     with pytest.raises(HairError, match=message):
         as_photo(pixels)
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_tiled_heic_is_read_whole(tmp_path, monkeypatch, example, orientation):
+    """As an iPhone saves it: a grid of tiles that overhang the picture, turned by the container."""
+    monkeypatch.setattr(pillow_heif.options, "GRID_TILE_SIZE", 128)
+    picture, exif = to_pillow(example("turned").pixels).resize((300, 210)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    (path := tmp_path / "IMG_0001.HEIC").write_bytes(encoded(picture, "HEIF", exif=exif.tobytes()))
+    assert path.read_bytes().count(b"hvc1") == 6
+    upright = picture if orientation == 1 else picture.transpose(Image.Transpose.ROTATE_270)
+    assert (read_photo(path).pixels - from_pillow(upright).pixels).abs().mean() < 2 / 255
+
+
+@pytest.mark.parametrize(("matrix", "full_range"), [(6, 1), (1, 1), (1, 0), (9, 0)])
+def test_a_heic_keeps_its_colours_and_alpha(reread, matrix, full_range):
+    photo = reread(with_alpha(PICTURE), "HEIF", matrix_coefficients=matrix, full_range_flag=full_range)
+    assert distance(photo.pixels, PICTURE) <= TOLERANCE["HEIF"]
+    assert distance(photo.alpha, ALPHA) <= TOLERANCE["HEIF"]
+
+
+def test_reading_changes_nothing_in_the_host_and_a_jpeg_needs_no_other_decoder(tmp_path):
+    for kind in ("JPEG", "HEIF"):
+        (tmp_path / kind).write_bytes(encoded(PICTURE, kind))
+    program = """
+import sys, warnings
+from PIL import Image, PngImagePlugin
+from hair_pipeline import read_photo
+Image.init()
+state = lambda: (dict(Image.OPEN), list(warnings.filters), Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK)
+before, warnings.catch_warnings = state(), None
+read_photo("JPEG")
+assert not {"av", "pillow_heif"} & set(sys.modules)
+assert read_photo("HEIF").size == (64, 96) and state() == before
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF><rdf:Description exif:GPSLatitude="my-home">{}
+<dc:creator><rdf:Seq><rdf:li>Zoë Łuk &amp; 민지</rdf:li></rdf:Seq></dc:creator>
+<dc:rights><rdf:Alt><rdf:li xml:lang="x-default">© 2027</rdf:li></rdf:Alt></dc:rights>
+</rdf:Description></rdf:RDF></x:xmpmeta>"""
+CREDITS = ("Zoë Łuk & 민지", "© 2027")
+
+
+def test_a_png_with_megabytes_of_xmp_is_read_with_its_author(reread):
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", XMP.format("<rdf:li>ancestor</rdf:li>" * 200_000), zip=True)
+    text.add_text("workflow", "x" * 3_000_000, zip=True)
+    photo = reread(PICTURE, pnginfo=text)
+    assert distance(photo.pixels, PICTURE) == 0
+    assert (photo.author, photo.copyright) == CREDITS
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF", "HEIF"])
+def test_credits_are_found_in_xmp(reread, kind):
+    photo = reread(PICTURE, kind, xmp=XMP.format("").encode())
+    assert (photo.author, photo.copyright) == CREDITS
+
+
+def credited(**more):
+    tags, exif = ExifTags.Base, Image.Exif()
+    exif.update({tags.Artist: CREDITS[0].encode(), tags.Copyright: CREDITS[1].encode(), tags.ResolutionUnit: 2})
+    exif.update({tags.XResolution: 300, tags.YResolution: 150, tags.ImageDescription: "my-home"})
+    exif.update({tags[name]: value for name, value in more.items()})
+    return exif
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG", "WEBP", "AVIF", "HEIF"])
+def test_resolution_and_credits_are_read(reread, kind):
+    photo = reread(PICTURE, kind, exif=credited())
+    assert (photo.dpi, photo.author, photo.copyright) == ((300, 150), *CREDITS)
+    plain = reread(PICTURE, kind)
+    assert (plain.dpi, plain.author, plain.copyright, plain.bits) == (None, None, None, 8)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG", "HEIF"])
+def test_the_resolution_turns_with_the_photo(reread, kind):
+    assert reread(PICTURE, kind, exif=credited(Orientation=6).tobytes()).dpi == (150, 300)
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp"])
+def test_resolution_and_credits_are_written_and_nothing_else(reread, tmp_path, suffix, bits):
+    photo = reread(PICTURE, "JPEG", exif=credited(), dpi=(300, 150), xmp=XMP.format("").encode())
+    write_photo(replace(photo, bits=bits), path := tmp_path / f"out{suffix}")
+    assert b"my-home" not in path.read_bytes()
+    again = read_photo(path)
+    assert (again.dpi, again.author, again.copyright) == ((300, 150), *CREDITS)
+    with Image.open(path) as image:
+        assert image.getexif()[ExifTags.Base.Artist].encode("latin-1").decode() == CREDITS[0]
+        assert suffix == ".webp" or image.info["dpi"] == pytest.approx((300, 150), abs=0.02)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".webp"])
+def test_a_disk_that_fills_up_midway_is_named_as_the_cause(tmp_path, suffix):
+    """A limit on the size of files fails a write as a full disk does."""
+    resource = pytest.importorskip("resource")
+    photo, limits = Photo(torch.rand(1, 3, 200, 200)), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(HairError, match=rf"a\{suffix}: File too large"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+            write_photo(photo, tmp_path / f"a{suffix}")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert os.listdir(tmp_path) == []

@@ -1,40 +1,49 @@
 """Reading and writing picture files."""
 
 import struct
-import warnings
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 from torch import Tensor
 
 from ..atomic import atomic
 from ..errors import HairError
 from ..paths import PathLike
 from ..values import Photo
-from .form import MAX_PIXELS, MAX_SIDE, check_size, from_pillow, to_pillow, too_large
+from .form import MAX_PIXELS, MAX_SIDE, to_samples, too_large
+from .formats import heic, pillow, png, tiff
+from .metadata import options_of
 
-# Of all that Pillow can open, these: some others run external programs.
-_READABLE = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
-_DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, KeyError, struct.error)
+_DECODER_ERRORS = (
+    *(OSError, EOFError, SyntaxError, struct.error),
+    *(ValueError, TypeError, LookupError, ArithmeticError, RuntimeError),
+)
+_HEADER = 256  # bytes, which tell the format
 _MASK_GREY_SHARE = 0.4  # a picture with more mid-tones than this is a photo
 
 
 class _Format(NamedTuple):
     name: str
-    settings: dict[str, Any]
+    encode: Callable[[Photo], bytes]
     has_alpha: bool = True
     longest: int = MAX_SIDE
 
 
-_JPEG = _Format("JPEG", {"quality": 95, "subsampling": 0}, has_alpha=False)
-_TIFF = _Format("TIFF", {"compression": "tiff_adobe_deflate"})
+def _by_pillow(name: str, photo: Photo, **settings: Any) -> bytes:
+    return pillow.encode(Image.fromarray(to_samples(photo, 8)), name, settings | options_of(photo))
+
+
+_JPEG = _Format("JPEG", partial(_by_pillow, "JPEG", quality=95, subsampling=0), has_alpha=False)
+_TIFF = _Format("TIFF", tiff.encode)
 WRITABLE = {
-    ".png": _Format("PNG", {"compress_level": 3}),
+    ".png": _Format("PNG", png.encode),
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
-    ".webp": _Format("WEBP", {"lossless": True, "exact": True, "method": 1}, longest=16383),
+    ".webp": _Format("WEBP", partial(_by_pillow, "WEBP", lossless=True, exact=True, method=1), longest=16383),
     ".tif": _TIFF,
     ".tiff": _TIFF,
 }
@@ -43,24 +52,22 @@ READABLE_SUFFIXES = frozenset({*WRITABLE, ".jpe", ".jfif", ".avif", ".heic", ".h
 
 def read_photo(path: PathLike) -> Photo:
     """The first picture in a file, upright. Its format is told from its contents, not from its name."""
-    formats = _formats()
     try:
-        with warnings.catch_warnings(), open(path, "rb") as file:
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # check_size has the limit
-            try:
-                image = Image.open(file, formats=formats)
-            except Image.DecompressionBombError as error:
-                raise too_large(f"more than {MAX_PIXELS // 10**6} megapixels") from error
-            check_size(image.height, image.width)
-            ImageOps.exif_transpose(image, in_place=True)
-            return from_pillow(image)
-    except UnidentifiedImageError as error:
-        raise HairError(f"Cannot read {path}: it is not a JPEG, PNG, WebP, TIFF, AVIF, HEIC, BMP or GIF.") from error
+        with open(path, "rb") as file:
+            header = file.read(_HEADER)
+            for kind in (png, tiff, heic, pillow):
+                if kind.accepts(header):
+                    return kind.read(header + file.read())
     except HairError as error:
         raise HairError(f"Cannot read {path}. {error}") from error
+    except Image.DecompressionBombError as error:
+        raise HairError(f"Cannot read {path}. {too_large(f'more than {MAX_PIXELS // 10**6} megapixels')}") from error
     except _DECODER_ERRORS as error:
-        cause = getattr(error, "strerror", None) or f"the file is damaged ({' '.join(str(error).split())})"
+        cause = f"the file is damaged ({' '.join(str(error).split())})"
+        if isinstance(error, OSError) and error.strerror:
+            cause = error.strerror
         raise HairError(f"Cannot read {path}: {cause}.") from error
+    raise HairError(f"Cannot read {path}: it is not a JPEG, PNG, WebP, TIFF, AVIF, HEIC, BMP or GIF.")
 
 
 def read_mask(path: PathLike) -> Tensor:
@@ -90,20 +97,10 @@ def check_writable(path: PathLike, photo: Photo | None = None) -> None:
 
 
 def write_photo(photo: Photo, path: PathLike) -> None:
-    """Write a photo atomically, in the format that the suffix names, with its profile and no other metadata."""
+    """Write a photo atomically, in the format that the suffix names, with no metadata but what a Photo holds."""
     check_writable(path, photo)
     kind = WRITABLE[Path(path).suffix.lower()]
-    image = to_pillow(photo.pixels)
-    if photo.alpha is not None and kind.has_alpha:
-        image.putalpha(to_pillow(photo.alpha))
+    # In memory first: an encoder that writes to a full disk does not say what went wrong.
+    encoded = kind.encode(photo if kind.has_alpha else replace(photo, alpha=None))
     with atomic(path) as temporary:
-        image.save(temporary, kind.name, icc_profile=photo.profile, **kind.settings)
-
-
-@cache
-def _formats() -> tuple[str, ...]:
-    from pi_heif import register_heif_opener
-
-    register_heif_opener()
-    Image.init()
-    return tuple(name for name in _READABLE if name in Image.OPEN)  # AVIF came with Pillow 11.3
+        temporary.write_bytes(encoded)

@@ -1,13 +1,18 @@
-"""The one form that every photo takes, whether it came as a tensor or from Pillow."""
+"""The one form that every photo takes, whether it came as a tensor, from Pillow or from a file."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
+from PIL.ExifTags import Base as Tag
 from torch import Tensor
 
 from ..errors import HairError
 from ..values import Photo
 from . import profiles
+from .metadata import as_turned, described
 
 MAX_PIXELS = 160_000_000  # Pillow refuses files a little above this
 MAX_SIDE = 32_768
@@ -72,16 +77,42 @@ def as_photo(pixels: Tensor) -> Photo:
 def from_pillow(image: Image.Image) -> Photo:
     """An upright image in any mode as a Photo. An RGB profile is kept, and any other is applied."""
     check_size(image.height, image.width)
-    profile = image.info.get("icc_profile")
+    tags, info = image.getexif(), image.info
     if image.mode[0] in "IF":
-        image = _to_eight_bits(image)
+        return described(_from_numbers(_deep_grey(image), info.get("icc_profile")), tags, info)
     alpha = None
     if image.has_transparency_data:
         image = _in_mode(image, "LA" if image.mode in ("L", "LA", "La") else "RGBA")
         alpha = _to_floats(image.getchannel("A"))
     image = _in_mode(image, {"L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB"))
-    image, profile = profiles.to_rgb(image, profile)
-    return Photo(_to_floats(image), alpha, profile)
+    image, profile = profiles.to_rgb(image, info.get("icc_profile"))
+    return described(Photo(_to_floats(image), alpha, profile), tags, info)
+
+
+def from_samples(samples: np.ndarray, tags: Mapping[int, Any], info: Mapping[Any, Any]) -> Photo:
+    """A file's [H, W, C] grey or RGB numbers, with or without alpha, as an upright Photo.
+
+    `tags` are its EXIF or TIFF tags, and `info` is as Pillow's.
+    """
+    orientation = tags.get(Tag.Orientation)
+    if orientation in (5, 6, 7, 8):
+        samples = samples.swapaxes(0, 1)
+    samples = samples[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return as_turned(described(_from_numbers(samples, info.get("icc_profile")), tags, info), orientation)
+
+
+def to_samples(photo: Photo, bits: int) -> np.ndarray:
+    """[H, W, C] RGB or RGBA as whole numbers of 8 or 16 bits."""
+    planes = [photo.pixels] if photo.alpha is None else [photo.pixels, photo.alpha]
+    samples = np.empty((*photo.size, 2 + len(planes)), f"<u{bits // 8}")
+    for picture, channels in zip(planes, (samples[..., :3], samples[..., 3:]), strict=False):
+        _round(picture, channels.transpose(2, 0, 1)[None])
+    return samples
+
+
+def white_of(dtype: np.dtype) -> int:
+    """The number that stands for white. Signed 32-bit numbers hold 16 bits, as Pillow writes them."""
+    return 1 if dtype.kind == "f" else 65535 if dtype == np.int32 else np.iinfo(dtype).max
 
 
 def to_pillow(picture: Tensor) -> Image.Image:
@@ -92,14 +123,9 @@ def to_pillow(picture: Tensor) -> Image.Image:
 
 def to_levels(picture: Tensor) -> Tensor:
     """[1, C, H, W] floats in 0..1 as uint8 on the CPU."""
-    levels = torch.empty(picture.shape, dtype=torch.uint8, device="cpu")
-    rows = band_rows(picture.shape[-1])
-    for band, written in zip(picture.detach().split(rows, 2), levels.split(rows, 2), strict=True):
-        scaled = band.float().mul(255).round_().clamp_(0, 255)
-        if scaled.sum().isnan():
-            raise HairError("The picture holds NaN values, so it is not written.")
-        written.copy_(scaled)
-    return levels
+    levels = np.empty(picture.shape, np.uint8)
+    _round(picture, levels)
+    return torch.from_numpy(levels)
 
 
 def from_levels(levels: Tensor) -> Tensor:
@@ -115,11 +141,27 @@ def _to_floats(image: Image.Image) -> Tensor:
     return from_levels(torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)[None])
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale 16-bit or floating-point grey, which Pillow's own conversion would clip."""
-    white = 1 if image.mode == "F" else 65535
-    stored = np.asarray(image)
-    grey = as_photo(torch.from_numpy(stored.astype(np.float32) / white)[None, None]).pixels[:, :1]
+def _round(picture: Tensor, levels: np.ndarray) -> None:
+    """Fill an array of whole numbers from [1, C, H, W] floats in 0..1."""
+    white, rows = white_of(levels.dtype), band_rows(picture.shape[-1])
+    for index, band in enumerate(picture.detach().split(rows, 2)):
+        scaled = band.float().mul(white).round_().clamp_(0, white)
+        if scaled.sum().isnan():
+            raise HairError("The picture holds NaN values, so it is not written.")
+        levels[:, :, index * rows : (index + 1) * rows] = scaled.cpu().numpy()
+
+
+def _deep_grey(image: Image.Image) -> np.ndarray:
+    """[H, W, C] from 16-bit or floating-point grey, which Pillow's own conversion would clip."""
+    grey = np.asarray(image)
     if "transparency" not in image.info:
-        return to_pillow(grey)
-    return Image.merge("LA", (to_pillow(grey), Image.fromarray(stored != image.info["transparency"]).convert("L")))
+        return grey[..., None]
+    return np.dstack([grey, (grey != image.info["transparency"]) * white_of(grey.dtype)]).astype(grey.dtype)
+
+
+def _from_numbers(samples: np.ndarray, profile: bytes | None) -> Photo:
+    floats = torch.from_numpy(samples.astype(np.float32)).div_(float(white_of(samples.dtype))).permute(2, 0, 1)[None]
+    is_grey = floats.shape[1] < 3
+    photo = as_photo(floats[:, [0, 0, 0, 1]] if floats.shape[1] == 2 else floats)
+    pixels, profile = profiles.deep_to_rgb(photo.pixels, is_grey, profile)
+    return Photo(pixels, photo.alpha, profile, 8 if samples.itemsize == 1 else 16)

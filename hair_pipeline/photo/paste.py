@@ -1,5 +1,7 @@
 """Puts a blended head back into its photo."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -8,7 +10,7 @@ from ..errors import HairError
 from ..imaging import affine
 from ..imaging.filters import blur, bounds, ramp, shrink, size_of
 from ..labels import Label, among
-from ..values import Head, Latent, Overlay, Photo, Plate, Result
+from ..values import Head, Latent, Overlay, Plate, Result
 from ..window import Window
 from .form import band_rows, blank, copied
 from .frame import lowered
@@ -78,4 +80,4 @@ def paste_back(blended: Latent) -> Result:
         _lay(pixels, masks, _painting(overlay.below), lowered(head.to_photo), grain)
     _lay(pixels, masks, overlay, head.to_photo, grain)
     notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
-    return Result(Photo(pixels, head.photo.alpha, head.photo.profile), masks[:, :1], masks[:, 1:], notes)
+    return Result(replace(head.photo, pixels=pixels), masks[:, :1], masks[:, 1:], notes)

@@ -3,6 +3,7 @@
 import io
 import logging
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from ..errors import HairError
 _LOG = logging.getLogger(__name__)
 _LEVELS = np.arange(0, 256, 3, dtype=np.uint8)  # where a conversion is tabulated, on each axis
 _SPACES = {"L": "GRAY", "RGB": "RGB ", "CMYK": "CMYK"}  # Pillow's modes, as ICC names them
+_BLACK_POINT_COMPENSATION: Any = 0x2000  # a flag of LittleCMS, which has no name before Pillow 10.3
 _SPACE_FIELD = slice(16, 20)  # of a profile's header
 
 
@@ -47,6 +49,21 @@ def to_rgb(image: Image.Image, profile: bytes | None) -> tuple[Image.Image, byte
     return _plain_rgb(image), None
 
 
+def deep_to_rgb(pixels: Tensor, is_grey: bool, profile: bytes | None) -> tuple[Tensor, bytes | None]:
+    """Like `to_rgb`, for [1, 3, H, W] pixels in 0..1 on the CPU that have more levels than Pillow's images."""
+    steps = np.arange(256, dtype=np.uint8)
+    ramp, profile = to_rgb(Image.fromarray(steps[None]).convert("L" if is_grey else "RGB"), profile)
+    shown = np.asarray(ramp)[0, :, 1]
+    if np.array_equal(shown, steps):
+        return pixels, profile
+    # One point for each level that is shown, so that the curve has no flat parts, which would merge levels.
+    levels, counts = np.unique(shown, return_counts=True)
+    middles = np.bincount(shown, steps)[levels] / counts
+    middles[[0, -1]] = 0, 255
+    grey = np.interp(pixels[:, :1].numpy(), middles / 255, levels / 255)
+    return torch.from_numpy(grey).float().repeat(1, 3, 1, 1), profile
+
+
 def _plain_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
@@ -62,7 +79,7 @@ def _transform(source: bytes | None, target: bytes | None, mode: str) -> ImageCm
             mode,
             "RGB",
             ImageCms.Intent.RELATIVE_COLORIMETRIC,
-            ImageCms.Flags.BLACKPOINTCOMPENSATION,
+            _BLACK_POINT_COMPENSATION,
         )
     except (OSError, ImageCms.PyCMSError) as error:
         raise HairError(f"The colour profile cannot be used ({error}).") from error
