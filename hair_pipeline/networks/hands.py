@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from PIL import Image
 from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
 from ..imaging.filters import blur, energy, mean_within, ramp, resize
-from .lite import Detector, LiteModel, Square, overlap, pyramid_of
+from .lite import Detector, LiteModel, Pyramid, Square, overlap
 
 _FINGERS = ((0, 1, 2, 3, 4), (0, 5, 6, 7, 8), (0, 9, 10, 11, 12), (0, 13, 14, 15, 16), (0, 17, 18, 19, 20))
 _BONES = torch.tensor([[finger[i], finger[i + 1]] for finger in _FINGERS for i in range(4)] + [[2, 5], [5, 17]])
@@ -37,29 +36,26 @@ def _mask(joints: Tensor, image: Tensor) -> Tensor:
 
 class HandFinder:
     def __init__(self, files: Mapping[str, Path]) -> None:
-        self.palms = Detector(files["palm_detection_lite.tflite"], ((8, 2), (16, 6)), 0.5)
-        self.joints = LiteModel(files["hand_landmark_lite.tflite"])
+        self.palms = Detector(files["palm_detection_lite.tflite"], 0, len(_LOOKS), ((8, 2), (16, 6)))
+        self.joints = LiteModel(files["hand_landmark_lite.tflite"], 0, 1)
 
-    def _hands(self, pyramid: list[Image.Image]) -> list[Tensor]:
-        palms = [palm for look in _LOOKS for palm in self.palms.boxes(pyramid, look, low=0)]
-        tried: list[Square] = []
-        hands = []
-        for _, size, points in sorted(palms, key=lambda palm: -palm[0]):
-            up = points[3] - points[1]  # from the wrist to the middle finger
-            x, y = points[0] + 0.5 * size * up / max(math.hypot(*up), 1e-6)
-            square = Square(float(x), float(y), 2.6 * size, math.atan2(up[0], -up[1]))
-            if len(tried) < _MOST and not any(overlap(square, other) for other in tried):
-                tried.append(square)
-                joints, presence, *_ = self.joints(pyramid, square, low=0)
-                if presence.item() > 0.6:
-                    hands.append(
-                        affine.move(square.frame(self.joints.side), torch.from_numpy(joints).view(21, 3)[:, :2])
-                    )
-        return hands
+    def _hands(self, pyramid: Pyramid) -> list[Tensor]:
+        squares: list[Square] = []
+        for palm in self.palms.finds(pyramid, _LOOKS, 0):
+            up = palm.points[3] - palm.points[1]  # from the wrist to the middle finger
+            x, y = palm.points[0] + 0.5 * palm.size * up / max(math.hypot(*up), 1e-6)
+            square = Square(float(x), float(y), 2.6 * palm.size, math.atan2(up[0], -up[1]))
+            if len(squares) < _MOST and not any(overlap(square, other) for other in squares):
+                squares.append(square)
+        return [
+            affine.move(square.frame(self.joints.side), joints.view(21, 3)[:, :2])
+            for square, (joints, presence, *_) in zip(squares, self.joints(pyramid, squares), strict=True)
+            if presence > 0.6
+        ]
 
     def __call__(self, image: Tensor) -> Tensor:
         """An RGB map of the canvas to the map of the hands on it."""
         mask = torch.zeros_like(image[:, :1])
-        for joints in self._hands(pyramid_of(image)[0]):
+        for joints in self._hands(Pyramid(image)):
             mask = mask.maximum(_mask(joints, image))
         return mask

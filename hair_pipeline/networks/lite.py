@@ -1,27 +1,25 @@
 """Runs MediaPipe's small models on squares of a picture, on the CPU."""
 
 import math
-import threading
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from ai_edge_litert.interpreter import Interpreter
-from PIL import Image
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..imaging.filters import size_of
-from ..native_noise import silenced
+from .tflite import Interpreter
 
-_SEARCH_SIDE = 1536  # things are looked for in a copy no larger than this
+_FIRST_COPY = 1536  # the longest side of a pyramid's first copy, at most
 _SMALLEST = 192
 
 
 @dataclass(frozen=True)
 class Square:
-    """A square in the searched picture that may hold a face or a hand."""
+    """A square in a picture that may hold a face or a hand. Its roll is clockwise, in radians."""
 
     x: float
     y: float
@@ -29,61 +27,84 @@ class Square:
     roll: float
 
     def frame(self, pixels: int) -> Tensor:
-        """The map from a picture of this square, `pixels` wide, to the searched picture."""
+        """The map from a picture of this square, `pixels` wide, to the whole picture."""
         cos, sin = (self.side / pixels * f(self.roll) for f in (math.cos, math.sin))
         half = pixels / 2
         return torch.tensor([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
-
-
-class LiteModel:
-    def __init__(self, path: Path) -> None:
-        self.interpreter = Interpreter(model_content=path.read_bytes(), num_threads=min(torch.get_num_threads(), 4))
-        with silenced():
-            self.interpreter.allocate_tensors()
-        entry = self.interpreter.get_input_details()[0]
-        self.input, self.side = entry["index"], int(entry["shape"][1])
-        self.outputs = [entry["index"] for entry in self.interpreter.get_output_details()]
-        self.lock = threading.Lock()
-
-    def __call__(self, pyramid: list[Image.Image], square: Square, low: float) -> list[np.ndarray]:
-        """Run on one square of the picture, with values in `low`..1."""
-        level = min(max(round(math.log2(square.side / self.side) - 0.2), 0), len(pyramid) - 1)
-        matrix = (square.frame(self.side) / 2**level).flatten().tolist()
-        cut = pyramid[level].transform((self.side,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
-        with self.lock:
-            self.interpreter.set_tensor(self.input, np.asarray(cut, np.float32)[None] * ((1 - low) / 255) + low)
-            self.interpreter.invoke()
-            return [self.interpreter.get_tensor(index)[0] for index in self.outputs]
-
-
-class Detector(LiteModel):
-    def __init__(self, path: Path, cells: tuple[tuple[int, int], ...], threshold: float) -> None:
-        super().__init__(path)
-        self.threshold = math.log(threshold / (1 - threshold))
-        grids = [(np.mgrid[: self.side : cell, : self.side : cell][::-1] + cell / 2, count) for cell, count in cells]
-        self.anchors = np.concatenate([grid.reshape(2, -1).T.repeat(count, 0) for grid, count in grids])
-
-    def boxes(
-        self, pyramid: list[Image.Image], square: Square, low: float
-    ) -> Iterator[tuple[float, float, np.ndarray]]:
-        """Each find's logit, its size, and its [N, 2] centre and keypoints, in the searched picture."""
-        boxes, logits = self(pyramid, square, low)
-        frame = square.frame(self.side).numpy()
-        for index in np.flatnonzero(logits[:, 0] > self.threshold):
-            pairs = boxes[index].reshape(-1, 2)
-            points = (np.delete(pairs, 1, 0) + self.anchors[index]) @ frame[:, :2].T + frame[:, 2]
-            yield float(logits[index, 0]), float(pairs[1].max()) * square.side / self.side, points
 
 
 def overlap(first: Square, second: Square) -> bool:
     return math.hypot(first.x - second.x, first.y - second.y) < 0.3 * max(first.side, second.side)
 
 
-def pyramid_of(pixels: Tensor) -> tuple[list[Image.Image], int]:
-    """Ever smaller copies of a photo, and the factor by which the first is smaller."""
-    factor = math.ceil(max(size_of(pixels)) / _SEARCH_SIDE)
-    small = torch.nn.functional.avg_pool2d(pixels, factor, ceil_mode=True) if factor > 1 else pixels
-    pyramid = [Image.fromarray(small[0].mul(255).round_().byte().permute(1, 2, 0).contiguous().cpu().numpy())]
-    while max(pyramid[-1].size) > _SMALLEST:
-        pyramid.append(pyramid[-1].reduce(2))
-    return pyramid, factor
+class Pyramid:
+    """A [1, 3, H, W] picture in 0..1, and ever smaller copies of it."""
+
+    def __init__(self, pixels: Tensor) -> None:
+        self.height, self.width = size_of(pixels)
+        self.longest = max(self.height, self.width)
+        copy = pixels.detach().cpu().contiguous(memory_format=torch.channels_last)
+        self.copies = {1: copy}  # by how many times smaller they are
+        step = max(math.ceil(self.longest / _FIRST_COPY), 2)
+        while max(size_of(copy)) > _SMALLEST:
+            copy = self.copies[max(self.copies) * step] = F.avg_pool2d(copy, step, ceil_mode=True)
+            step = 2
+
+    def cut(self, square: Square, pixels: int) -> Tensor:
+        """[1, pixels, pixels, 3]: the square, black beyond the picture."""
+        factor = min(self.copies, key=lambda factor: abs(math.log2(square.side / pixels / factor) - 0.2))
+        copy = self.copies[factor]
+        across, down, corner = (square.frame(pixels).T * 2 / factor / torch.tensor(size_of(copy)[::-1]))[
+            ..., None, None
+        ]
+        centres = torch.arange(pixels) + 0.5
+        grid = (across * centres + (corner - 1)) + down * centres[:, None]
+        return F.grid_sample(copy, grid.permute(1, 2, 0)[None], align_corners=False).permute(0, 2, 3, 1)
+
+
+class LiteModel:
+    """A model that takes values in `low`..1. It reads `batch` squares at once, or one: each shape costs memory."""
+
+    def __init__(self, path: Path, low: float, batch: int) -> None:
+        self.run, self.low, self.batch = Interpreter(path), low, batch
+        self.side = self.run.side
+
+    def __call__(self, pyramid: Pyramid, squares: Sequence[Square]) -> list[tuple[Tensor, ...]]:
+        """The model's outputs for each square."""
+        outputs: list[tuple[Tensor, ...]] = []
+        while left := squares[len(outputs) :]:
+            pictures = torch.empty(self.batch if len(left) >= self.batch else 1, self.side, self.side, 3)
+            for picture, square in zip(pictures, left, strict=False):
+                picture.copy_(pyramid.cut(square, self.side)[0])
+            outputs += zip(*self.run(pictures.mul_(1 - self.low).add_(self.low)), strict=True)
+        return outputs
+
+
+@dataclass(frozen=True)
+class Find:
+    """What a detector saw in one look, in the whole picture's pixels."""
+
+    logit: float
+    size: float
+    points: np.ndarray  # [N, 2]: the centre, then the keypoints
+    look: Square
+
+
+class Detector(LiteModel):
+    """`cells` lists the side of each grid's cells, and how many anchors lie in each."""
+
+    def __init__(self, path: Path, low: float, batch: int, cells: tuple[tuple[int, int], ...]) -> None:
+        super().__init__(path, low, batch)
+        grids = [(np.mgrid[: self.side : cell, : self.side : cell][::-1] + cell / 2, count) for cell, count in cells]
+        self.anchors = np.concatenate([grid.reshape(2, -1).T.repeat(count, 0) for grid, count in grids])
+
+    def finds(self, pyramid: Pyramid, looks: Sequence[Square], least: float) -> list[Find]:
+        """Everything with a logit above `least`, from the likeliest down."""
+        found = []
+        for look, outputs in zip(looks, self(pyramid, looks), strict=True):
+            boxes, logits, frame = (tensor.numpy() for tensor in (*outputs, look.frame(self.side)))
+            for index in np.flatnonzero(logits[:, 0] > least):
+                pairs = boxes[index].reshape(-1, 2)
+                points = (np.delete(pairs, 1, 0) + self.anchors[index]) @ frame[:, :2].T + frame[:, 2]
+                found.append(Find(float(logits[index, 0]), float(pairs[1].max()) * look.side / self.side, points, look))
+        return sorted(found, key=lambda find: -find.logit)
