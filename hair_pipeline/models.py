@@ -18,6 +18,7 @@ from .networks.painter import Painter
 from .networks.parser import Parser
 from .networks.perceptual import Perceptual
 from .networks.turner import Turner
+from .outputs import protect_model
 from .paths import PathLike
 from .values import Progress, silent
 from .weights.catalogue import DEFAULT_GENERATOR, default_folder
@@ -102,5 +103,6 @@ def fit_generator(
 ) -> Path:
     """Fit a generator's heads anew, and return the file in the models folder that now holds them."""
     models = _unfitted(folder, generator, device, progress)
+    protect_model(models.fitted_path, models.fitted_path.parent)
     models.fit(samples, seed, progress)
     return models.fitted_path

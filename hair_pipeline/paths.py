@@ -1,6 +1,8 @@
 """Checks on file names that come from users."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
@@ -8,11 +10,32 @@ from .errors import HairError
 
 PathLike = str | os.PathLike[str]
 _LONGEST_NAME = 255  # bytes, on the common file systems
+_FORBIDDEN = re.compile(r'[?*"<>|:/\\\x00-\x1f\x7f-\x9f]')
+_DEVICE = re.compile(r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³])(?= *(\.|$))", re.IGNORECASE)
+
+
+def portable(name: str) -> str:
+    """A name for one file that every system takes: Windows forbids some letters, some words and a last dot or space."""
+    return _DEVICE.sub(r"\1_", _FORBIDDEN.sub("_", name).rstrip(". ")) or "_"
+
+
+def as_stored(path: PathLike) -> Path:
+    """The path, with each accent composed or decomposed as it is on the disk. The two look alike."""
+    found = Path()
+    for part in Path(path).parts:
+        found = _existing(found, part) or found / part
+    return found
+
+
+def _existing(folder: Path, name: str) -> Path | None:
+    spellings = dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)])
+    return next((folder / spelling for spelling in spellings if os.path.lexists(folder / spelling)), None)
 
 
 def inside(folder: Path, name: str) -> Path:
     """The file `name` in `folder` or in a subfolder of it. Both kinds of slash separate folders.
 
+    A file that exists is found under its own name, and a new one gets a portable name.
     Raises HairError if the name is no file's name, or leads out of the folder, also by a link.
     """
     written = PureWindowsPath(name)  # the stricter reading, so that a shared name means the same everywhere
@@ -20,7 +43,9 @@ def inside(folder: Path, name: str) -> Path:
         raise HairError(f"The name {name!r} leads out of {folder}. Use a plain file name.")
     if not written.parts or not name.strip() or not all(map(_is_usable, written.parts)):
         raise HairError(f"{name[:300]!r} cannot be the name of a file.")
-    path = folder.joinpath(*written.parts)
+    path = folder
+    for part in written.parts:
+        path = _existing(path, part) or _existing(path, portable(part)) or path / portable(part)
     if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
         raise HairError(f"The name {name!r} leads out of {folder} through a link.")
     return path
@@ -28,7 +53,7 @@ def inside(folder: Path, name: str) -> Path:
 
 def _is_usable(part: str) -> bool:
     unusable = any(letter < " " or "\ud800" <= letter <= "\udfff" for letter in part)
-    return not unusable and len(part.encode()) <= _LONGEST_NAME
+    return not unusable and len(portable(part).encode()) <= _LONGEST_NAME
 
 
 class Inputs:

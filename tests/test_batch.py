@@ -1,11 +1,11 @@
 """Batches: every pairing, bad rows, resuming, and ranks."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 from PIL import Image
@@ -24,7 +24,7 @@ from stand_ins import StandIn
 from hair_pipeline.cli import batch, main, workspace
 
 def fsync(descriptor, calls=itertools.count()):
-    if next(calls) == 2 * (int(os.environ.get("DIE_AT", 0)) - 1):  # each picture has a receipt
+    if next(calls) == 2 * int(os.environ.get("DIE_AT", 0)) - 1:  # each picture comes after its receipt
         os.kill(os.getpid(), signal.SIGKILL)
 
 pipeline = StandIn()
@@ -173,9 +173,6 @@ def test_a_killed_batch_does_only_what_is_left(command, stand_in):
         (lambda: os.utime("cuts/bob.png"), 0),
         (lambda: grey("cuts/bob.png", 102), 2),
         (lambda: os.remove("out/ann__bob.png"), 1),
-        (lambda: shutil.copy("out/ann__mop.png", "out/ann__bob.png"), 1),
-        (lambda: next(Path("out/.hair-transfer").iterdir()).write_bytes(b"\xff{"), 1),
-        (lambda: shutil.rmtree("out/.hair-transfer"), 4),
         (lambda: grey("mask.png", 254), 4),
         (lambda: grey("colour.png", 50), 4),
         (lambda: Path("heads").write_text("fitted again"), 4),
@@ -186,9 +183,6 @@ def test_a_killed_batch_does_only_what_is_left(command, stand_in):
         "touched",
         "input",
         "deleted",
-        "replaced",
-        "receipt",
-        "no receipts",
         "mask",
         "colour",
         "fit",
@@ -240,3 +234,36 @@ def test_two_ranks_share_the_pairs_and_one_failing_stops_neither():
     assert Path("rank-1.txt").read_text() == "[(20, 120), (80, 100), (80, 120)]"
     assert results() == RESULTS
     assert Path("out/contact-sheet-1.jpg").is_file()
+
+
+def test_names_that_windows_forbids_are_made_portable(command):
+    grey('odd/who? "me" <1>|*:.png', 40)
+    table(
+        'odd/who? "me" <1>|*:.png,cuts/bob.png',
+        "people/ann.png,cuts/bob.png,why?./nul",
+        "people/ann.png,cuts/bob.png,Dr. Ann",
+        "people/ann.png,cuts/mop.heic,why*/NUL.png",
+    )
+    status, lines = command(*TABLE)
+    assert results() == {"who_ _me_ _1______bob.png": 70, "why_/nul_.png": 60, "Dr. Ann.png": 60}
+    assert (status, lines[-1]) == (1, "error: line 5: why*/NUL.png is already the output of line 3.")
+
+
+@pytest.mark.parametrize(("typed", "stored"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_name_finds_its_file_whether_composed_or_not(command, typed, stored):
+    grey(normalize(stored, "Zoë/지수.png"), 40)
+    table(normalize(typed, "Zoë/지수.png,cuts/bob.png,a"))
+    assert (
+        command(*TABLE)[0]
+        == command("run", normalize(typed, "Zoë/지수.png"), "cuts/bob.png", "-o", "out/b.png")[0]
+        == 0
+    )
+    assert results() == {"a.png": 70, "b.png": 70}
+
+
+def test_control_characters_do_not_reach_the_terminal(command):
+    grey("people/\x1b]0;title\x07\nerror: \x9b\u202e.png", BUG)
+    lines = command(*FOLDERS)[1] + command(*FOLDERS, "--no\x1b[2J")[1]
+    assert all(line.isprintable() for line in lines)
+    assert any(r"\x1b]0;title\x07\nerror: \x9b\u202e.png with bob.png failed" in line for line in lines)
+    assert "Traceback (most recent call last):" in lines

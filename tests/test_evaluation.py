@@ -9,7 +9,7 @@ import pytest
 import torch
 from test_stylegan2 import small_weights
 
-from hair_pipeline import canvas, examples, read_photo, write_photo
+from hair_pipeline import HairError, canvas, examples, read_photo, write_photo
 from hair_pipeline.batch.ranks import Ranks
 from hair_pipeline.cli import workspace
 from hair_pipeline.evaluation import barbershop, loho, scoring
@@ -182,7 +182,7 @@ def test_it_resumes_and_takes_nothing_stale_as_done(evaluate, scored, tmp_path):
     everything = asked_by()
     assert len(everything) == 2 * 24 + 3 and asked_by() == set()
     assert asked_by("--pairs", 25) == {(25, "a"), (25, "full")}
-    (tmp_path / "out" / "records" / "0007-a.safetensors").write_bytes(b"cut")
+    (tmp_path / "out" / "records" / "0007-a.safetensors").unlink()
     assert asked_by() == {(7, "a")}
     assert asked_by("--baseline-steps", 2) == {(1, "loho"), (2, "loho"), (3, "loho")}
     truth = next(row for row in scores(tmp_path) if row["truth"] != row["reference"])
@@ -200,3 +200,33 @@ def test_ranks_share_one_folder_and_a_last_call_only_reports(evaluate, scored, t
         assert evaluate(*SOME, "--report-only")[0] == 0
         assert f"{8 * (index + 1)} of 24 pairs are done" in (tmp_path / "out" / "report.md").read_text("utf-8")
     assert len(scored) == len(set(scored)) == len(scores(tmp_path)) == 2 * 24 + 3
+
+
+def test_a_users_report_and_sheet_are_spared_until_overwrite(evaluate, scored, tmp_path):
+    (report := tmp_path / "out" / "report.md").parent.mkdir()
+    report.write_text("my notes")
+    status, lines = evaluate("--pairs", 2)
+    assert (status, report.read_text()) == (1, "my notes")
+    assert lines[-1].startswith("error: Spared out/report.md") and scores(tmp_path)
+    assert evaluate("--pairs", 2, "--overwrite")[0] == 0 and "2 of 2 pairs" in report.read_text("utf-8")
+    (sheet := tmp_path / "out" / "sheet-01.jpg").write_text("marked up")
+    status, lines = evaluate("--pairs", 3)
+    assert (status, sheet.read_text()) == (0, "marked up") and "3 of 3 pairs" in report.read_text("utf-8")
+    assert any(line.startswith("note: Spared out/sheet-01.jpg") for line in lines)
+
+
+def test_names_stay_text_in_the_scores_and_the_report(evaluate, scored, tmp_path, monkeypatch):
+    shutil.rmtree(tmp_path / "photos")
+    (tmp_path / "photos").mkdir()
+    for name in ("=1+1.jpg", "@a;-b.jpg", "![a](b)<img>\n# c.jpg"):
+        (tmp_path / "photos" / name).write_text(name)
+
+    def score(case, *arguments, real=scoring.score):
+        if case.source.name.startswith("!"):
+            raise HairError("No face.")
+        real(case, *arguments)
+
+    monkeypatch.setattr(scoring, "score", score)
+    assert evaluate("--pairs", 3)[0] == 1
+    assert {row["source"] for row in scores(tmp_path)} == {"'=1+1.jpg", "'@a;'-b.jpg"}
+    assert r"!\[a\](b)\<img\>\\n\# c.jpg with" in (tmp_path / "out" / "report.md").read_text("utf-8")

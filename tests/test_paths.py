@@ -1,7 +1,8 @@
 """Atomic writes, and names that must stay in their folder."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from hair_pipeline.atomic import atomic, check_destination, remove_abandoned
 from hair_pipeline.digests import file_digest
 from hair_pipeline.errors import HairError
-from hair_pipeline.paths import Inputs, inside
+from hair_pipeline.paths import Inputs, inside, portable
 
 
 def test_a_file_appears_only_when_it_is_whole(tmp_path):
@@ -118,3 +119,27 @@ def test_an_input_is_protected_under_any_name(tmp_path, monkeypatch):
         with pytest.raises(HairError, match="would overwrite the input"):
             inputs.protect(Path(name))
     inputs.protect(Path("b.png"))
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [("12:30?.png", "12_30_.png"), ("Jr. /Aux", "Jr/Aux_"), ("com1 .a.png", "com1_ .a.png"), ("console", "console")],
+)
+def test_a_new_name_is_one_that_windows_takes(tmp_path, name, kept):
+    assert inside(tmp_path, name) == tmp_path / kept
+
+
+@given(
+    st.lists(st.sampled_from(["con", "LPT1", ".", " ", *'?*"<>|:/\\']) | st.text(max_size=2), max_size=5).map("".join)
+)
+def test_any_name_becomes_portable_and_stays_so(name):
+    made = portable(name)
+    assert portable(made) == made and PureWindowsPath(made).parts == (made,)
+    assert made[-1] not in ". " and not set(made) & set('?*"<>|:') and min(made) >= " "
+    assert made.split(".")[0].strip(" ").lower() not in ("con", "lpt1") or made[0] == " "
+
+
+def test_a_file_that_exists_is_found_under_its_own_name(tmp_path):
+    for name in ("why?.safetensors", normalize("NFD", "Zoë.safetensors")):
+        (tmp_path / name).touch()
+        assert inside(tmp_path, normalize("NFC", name)) == tmp_path / name

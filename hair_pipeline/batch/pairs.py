@@ -5,18 +5,21 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
 from ..errors import HairError
 from ..latent_files import is_latent_file
-from ..paths import Inputs, inside
+from ..paths import Inputs, as_stored, inside, portable
 from ..photo.files import READABLE_SUFFIXES, check_writable
 from .table import read_table
 
 MAX_PAIRS = 250_000
 _GROUP = 6
 _SEPARATORS = str.maketrans({"\\": "/", "\0": None})  # a row with a null already has a problem
+# An output that ends in one of these names a format. Any other dot, as in "Dr. Ann", is part of the name.
+_FORMATS = READABLE_SUFFIXES | {".exe", ".exr", ".jp2", ".jxl", ".pdf", ".psd", ".safetensors", ".svg", ".tga"}
 _LONGEST_STEM = 100  # bytes of each input's name in a result's name
 
 
@@ -34,9 +37,10 @@ def from_table(table: Path, encoding: str | None = None) -> list[Pair]:
     pairs = []
     rows = read_table(table, encoding)
     _check_count(len(rows))
+    find = cache(lambda cell: as_stored(table.parent / cell.translate(_SEPARATORS)))
     for row in rows:
-        source, reference = (table.parent / cell.translate(_SEPARATORS) for cell in (row.source, row.reference))
-        name = f"{row.output}.png" if row.output and not Path(row.output).suffix else row.output
+        source, reference = (find(cell) for cell in (row.source, row.reference))
+        name = f"{row.output}.png" if row.output and Path(row.output).suffix.lower() not in _FORMATS else row.output
         pairs.append(Pair(f"line {row.line}", source, reference, name, row.problem))
     return _named(pairs, table.parent)
 
@@ -115,7 +119,7 @@ def _named(pairs: Sequence[Pair], base: Path | None) -> list[Pair]:
 
 def _stem(pair: Pair) -> str:
     stems = (path.stem.encode(errors="replace")[:_LONGEST_STEM] for path in (pair.source, pair.reference))
-    return b"__".join(stems).decode(errors="ignore").replace("\\", "_").replace(":", "_")
+    return portable(b"__".join(stems).decode(errors="ignore"))
 
 
 def _tag(pair: Pair, base: Path | None) -> str:

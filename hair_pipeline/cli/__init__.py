@@ -1,9 +1,9 @@
-"""The `hair-transfer` command. Only the chosen subcommand's module imports torch."""
+"""The `hair-transfer` command. torch is imported only once the flags are parsed."""
 
 import logging
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+import warnings
+from collections.abc import Callable, Sequence
 
 from ..failures import explain
 from .arguments import parse
@@ -16,9 +16,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parse(sys.argv[1:] if argv is None else argv)
     from .terminal import Terminal
 
-    with Terminal(args.quiet) as terminal:
+    with Terminal(args.quiet) as terminal, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, for TIFFs within our own limit
         try:
-            return import_module(f".{args.command}", __name__).main(args, terminal)
+            return _command(args.command)(args, terminal)
         except KeyboardInterrupt:
             logging.getLogger(__name__).error("Interrupted.")
             return _INTERRUPTED
@@ -27,3 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise
             logging.getLogger(__name__).error("%s", line)
             return 1
+
+
+def _command(name: str) -> Callable[..., int]:
+    from . import batch, embed, evaluate, fit, models, run
+
+    modules = {"batch": batch, "embed": embed, "evaluate": evaluate, "fit": fit, "models": models, "run": run}
+    return modules[name].main

@@ -4,16 +4,24 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
+from ..paths import as_stored
 from ..presets import DEFAULT_PRESET, PRESETS
+from ..text import printable
 from ..weights.catalogue import DEFAULT_GENERATOR, FOLDER_VARIABLE
 
 _INPUT = "a photo, or a latent saved by `embed`"
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
 def parse(argv: Sequence[str]) -> Namespace:
     """The parsed command line. `command` is the name of the module in this package that runs it."""
-    parser = ArgumentParser(prog="hair-transfer", description="Give the person in one photo the hair from another.")
+    parser = _Parser(prog="hair-transfer", description="Give the person in one photo the hair from another.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, *flags: Callable[[ArgumentParser], None]) -> ArgumentParser:
@@ -23,12 +31,15 @@ def parse(argv: Sequence[str]) -> Namespace:
         subparser.add_argument("-q", "--quiet", action="store_true", help="show only notes and errors")
         return subparser
 
-    run = command("run", "transfer a hairstyle between two photos", _run, _embedding, _controls, _networks)
-    command("batch", "run many pairs, from a CSV or from two folders", _batch, _embedding, _controls, _networks)
+    transferring = (_embedding, _controls, _networks, _overwrite)
+    run = command("run", "transfer a hairstyle between two photos", _run, *transferring)
+    command("batch", "run many pairs, from a CSV or from two folders", _batch, *transferring)
     command("embed", "save a photo as a latent, to use again without embedding it", _embed, _embedding, _networks)
     command("models", "download the models ahead of time, and check them", _folder)
     command("fit", "fit the heads that a generator needs, from its own samples", _fit, _networks)
-    evaluate = command("evaluate", "score the method, its ablations and baselines on a folder of photos", _networks)
+    evaluate = command(
+        "evaluate", "score the method, its ablations and baselines on a folder of photos", _networks, _overwrite
+    )
     if list(argv[:1]) == ["evaluate"]:  # the other commands need not import the evaluation
         from ..evaluation.command import add_arguments
 
@@ -77,6 +88,14 @@ def _fit(parser: ArgumentParser) -> None:
 
 def _output(parser: ArgumentParser, metavar: str, summary: str) -> None:
     parser.add_argument("-o", "--output", type=_path, required=True, metavar=metavar, help=summary)
+
+
+def _overwrite(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="also replace files that you changed, or that this command did not write",
+    )
 
 
 def _embedding(parser: ArgumentParser) -> None:
@@ -142,7 +161,7 @@ def _networks(parser: ArgumentParser) -> None:
 def _path(text: str) -> Path:
     if not text:
         raise ArgumentTypeError("the name is empty")
-    return Path(text)
+    return as_stored(text)
 
 
 def _whole(least: int) -> Callable[[str], int]:
@@ -156,7 +175,7 @@ def _whole(least: int) -> Callable[[str], int]:
 
 def _colour(text: str) -> Path | tuple[float, ...]:
     """The # is optional, because shells take it for a comment."""
-    if Path(text).is_file() or not re.fullmatch(r"#[^./\\]*|[0-9a-fA-F]{6}", text):
+    if as_stored(text).is_file() or not re.fullmatch(r"#[^./\\]*|[0-9a-fA-F]{6}", text):
         return _path(text)
     if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
         raise ArgumentTypeError(f"{text!r} is neither a file nor a colour such as '#8b4513'")

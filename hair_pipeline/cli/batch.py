@@ -2,25 +2,34 @@
 
 import logging
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
-from ..atomic import check_destination
 from ..batch.contact import contact_sheets
-from ..batch.ledger import RECEIPTS, Ledger
+from ..batch.ledger import Ledger
 from ..batch.pairs import Pair, checked, from_folders, from_table
 from ..batch.ranks import Ranks
 from ..digests import file_digest
 from ..errors import HairError
 from ..failures import explain
+from ..outputs import Outputs, Spared
 from ..paths import Inputs
-from ..photo.files import check_writable, write_photo
+from ..photo.files import check_writable, encode_photo, read_photo
 from ..transfer import run_stages
 from .terminal import Terminal
 from .workspace import Workspace, photo_of
 
 _LOG = logging.getLogger(__name__)
+_WRITTEN, _DONE, _EDITED, _IN_THE_WAY, _FAILED = "written", "done", "edited", "in the way", "failed"
+
+
+class _Outcome(NamedTuple):
+    kind: str
+    message: str = ""
 
 
 def main(args: Namespace, terminal: Terminal) -> int:
@@ -29,26 +38,28 @@ def main(args: Namespace, terminal: Terminal) -> int:
     photos = (path for pair in listed for path in (pair.source, pair.reference))
     inputs = Inputs([args.pairs, *workspace.control_files(), *photos])
     pairs = checked(listed[: args.first], args.output, inputs)
-    check_destination(args.output / RECEIPTS / "receipt")
+    places = [place for place in (args.pairs, args.references) if place]
+    outputs = Outputs(args.output, "batch", places, inputs, args.overwrite)
 
     ranks = Ranks()
     args.device = ranks.device(args.device)
-    worker = _Worker(workspace, args.output, terminal)
-    reports = ranks.gather(worker.run_all(ranks.share(pairs)))
+    reports = ranks.gather(_Worker(workspace, outputs, terminal).run_all(ranks.share(pairs)))
     if reports is None:
         return 0
 
-    outcomes = list(zip(pairs, (outcome for report in reports for outcome in report), strict=True))
-    failures = [(pair, problem) for pair, (_, problem) in outcomes if problem]
-    skipped = sum(was_done for _, (was_done, _) in outcomes)
-    written = len(pairs) - len(failures) - skipped
-    _LOG.info("%d written, %d already done and %d failed, in %s", written, skipped, len(failures), args.output)
-    for pair, problem in failures:
-        _LOG.error("%s: %s", pair.label, problem)
+    outcomes = list(zip(pairs, (_Outcome(*outcome) for report in reports for outcome in report), strict=True))
+    counts = Counter(kind for _, (kind, _) in outcomes)
+    spared = counts[_EDITED] + counts[_IN_THE_WAY]
+    tally = f"{counts[_WRITTEN]} written, {counts[_DONE]} already done{f', {spared} spared' if spared else ''}"
+    _LOG.info("%s and %d failed, in %s", tally, counts[_FAILED], args.output)
+    for pair, (kind, message) in outcomes:
+        if message:
+            _LOG.log(logging.WARNING if kind == _EDITED else logging.ERROR, "%s: %s", pair.label, message)
     if args.references is not None:
-        outputs = {pair.name: worker.ledger.output(pair) for pair, (_, problem) in outcomes if not problem}
-        _write_sheets(pairs, outputs, workspace, args.output, inputs)
-    return 1 if failures else 0
+        made = [pair for pair, (kind, _) in outcomes if kind in (_WRITTEN, _DONE)]
+        made += [pair for pair, (kind, _) in outcomes if kind == _EDITED and _is_picture(outputs.path(pair.name))]
+        _write_sheets(pairs, made, workspace, outputs)
+    return 1 if counts[_FAILED] or counts[_IN_THE_WAY] else 0
 
 
 def _pairs(args: Namespace) -> list[Pair]:
@@ -65,57 +76,72 @@ def _pairs(args: Namespace) -> list[Pair]:
 class _Worker:
     """Runs pairs one after another, and lets no pair's failure stop the rest."""
 
-    def __init__(self, workspace: Workspace, folder: Path, terminal: Terminal) -> None:
+    def __init__(self, workspace: Workspace, outputs: Outputs, terminal: Terminal) -> None:
         self._options = workspace.options()
         self._models = workspace.models
-        self._terminal = terminal
-        self.ledger = Ledger(folder, workspace.settings())
+        self._outputs, self._terminal = outputs, terminal
+        self._ledger = Ledger(workspace.settings())
         # Neighbouring pairs mostly share a photo. The digest makes a file that has changed a new entry.
         self._read = lru_cache(maxsize=2)(lambda path, digest: workspace.read(path))
 
-    def run_all(self, pairs: Sequence[Pair]) -> list[tuple[bool, str | None]]:
-        """For each pair: whether it was already done, and why it failed, if it did."""
-        outcomes: list[tuple[bool, str | None]] = []
+    def run_all(self, pairs: Sequence[Pair]) -> list[_Outcome]:
+        outcomes = []
         with self._terminal.bar("Pairs", len(pairs)) as bar:
             for number, pair in enumerate(pairs, 1):
-                was_done, problem = self._attempt(pair)
-                outcomes.append((was_done, problem))
-                if not was_done:
-                    _LOG.info("[%d/%d] %s", number, len(pairs), f"{pair.label} failed" if problem else pair.name)
+                outcomes.append(outcome := self._attempt(pair))
+                if outcome.kind == _WRITTEN:
+                    written = self._outputs.path(pair.name).relative_to(self._outputs.folder)
+                    _LOG.info("[%d/%d] %s", number, len(pairs), written)
+                elif outcome.kind == _FAILED:
+                    _LOG.info("[%d/%d] %s failed", number, len(pairs), pair.label)
                 bar.update()
         return outcomes
 
-    def _attempt(self, pair: Pair) -> tuple[bool, str | None]:
+    def _attempt(self, pair: Pair) -> _Outcome:
         if pair.problem:
-            return False, pair.problem
+            return _Outcome(_FAILED, pair.problem)
         try:
-            recipe = self.ledger.recipe(pair)
-            if self.ledger.is_done(pair, recipe):
-                return True, None
-            self._make(pair)
-            self.ledger.record(pair, recipe)
+            origin = self._ledger.origin(pair.source, pair.reference)
+            if self._outputs.has(pair.name, origin):
+                return _Outcome(_DONE)
+            self._outputs.check(pair.name, origin)
+            self._outputs.write(pair.name, self._make(pair), origin)
+        except Spared as spared:
+            return _Outcome(_EDITED if spared.is_edited else _IN_THE_WAY, str(spared))
         except Exception as error:
             problem = explain(error)
             if problem is None:
                 _LOG.exception("%s met a fault in the program:", pair.label)
-            return False, problem or f"{type(error).__name__}, shown above"
-        return False, None
+            return _Outcome(_FAILED, problem or f"{type(error).__name__}, shown above")
+        return _Outcome(_WRITTEN)
 
-    def _make(self, pair: Pair) -> None:
+    def _make(self, pair: Pair) -> bytes:
         source, reference = (self._read(path, file_digest(path)) for path in (pair.source, pair.reference))
-        output = self.ledger.output(pair)
+        output = self._outputs.path(pair.name)
         check_writable(output, photo_of(source))
         result = run_stages(self._models, source, reference, self._options, self._terminal.progress).result
-        write_photo(result.photo, output)
         for note in result.notes:
             _LOG.warning("%s: %s", pair.name, note)
+        return encode_photo(result.photo, output)
 
 
-def _write_sheets(
-    pairs: Sequence[Pair], outputs: dict[str, Path], workspace: Workspace, folder: Path, inputs: Inputs
-) -> None:
-    present = {name: path for name, path in outputs.items() if path.is_file()}  # other machines may keep their own
-    for number, page in enumerate(contact_sheets(pairs, present, lambda path: photo_of(workspace.read(path))), 1):
-        inputs.protect(path := folder / f"contact-sheet-{number}.jpg")
-        write_photo(page, path)
-        _LOG.info("Wrote %s", path)
+def _is_picture(path: Path) -> bool:
+    try:
+        read_photo(path)
+    except HairError:
+        return False
+    return True
+
+
+def _write_sheets(pairs: Sequence[Pair], made: Sequence[Pair], workspace: Workspace, outputs: Outputs) -> None:
+    """A page takes the next number whose file need not be spared."""
+    paths = {pair.name: outputs.path(pair.name) for pair in made}
+    present = {name: path for name, path in paths.items() if path.is_file()}  # other machines may keep their own
+    names = (f"contact-sheet-{number}.jpg" for number in count(1))
+    for page in contact_sheets(pairs, present, lambda path: photo_of(workspace.read(path))):
+        for name in names:
+            try:
+                _LOG.info("Wrote %s", outputs.write(name, encode_photo(page, name)))
+                break
+            except Spared as spared:
+                _LOG.warning("%s", spared)

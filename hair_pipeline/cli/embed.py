@@ -15,12 +15,14 @@ _LOG = logging.getLogger(__name__)
 
 
 def main(args: Namespace, terminal: Terminal) -> int:
-    Inputs([args.photo]).protect(args.output)
+    workspace, inputs = Workspace(args, terminal.progress), Inputs([args.photo])
+    workspace.check_output(inputs)
     check_latent_name(args.output)
     check_destination(args.output)
     photo = read_photo(args.photo)
-    models = Workspace(args, terminal.progress).models
+    models = workspace.models
     latent = embed_photo(models, photo, Options(preset=args.preset, seed=args.seed), args.face, terminal.progress)
+    workspace.check_output(inputs)  # a model may have been downloaded to that name since
     save_latent(latent, args.output)
     for note in latent.head.notes:
         _LOG.warning("%s", note)

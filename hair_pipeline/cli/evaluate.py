@@ -8,4 +8,4 @@ from .workspace import Workspace
 
 
 def main(args: Namespace, terminal: Terminal) -> int:
-    return evaluate(args, Workspace(args, terminal.progress).models, terminal.progress)
+    return evaluate(args, lambda: Workspace(args, terminal.progress).models, terminal.progress)

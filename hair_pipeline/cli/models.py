@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from ..errors import HairError
 from ..networks.choices import generators
+from ..text import printable
 from ..weights.catalogue import CATALOGUE, COMMON, default_folder
 from ..weights.fetch import fetch
 from .terminal import Terminal
@@ -20,5 +21,5 @@ def main(args: Namespace, terminal: Terminal) -> int:
         if model := CATALOGUE.get(name):  # a user's own checkpoint is already there
             fetch(name, folder, terminal.progress)
             _LOG.info("Checked %s (%s)", model.title, model.licence)
-    print(folder)
+    print(printable(str(folder)))
     return 0

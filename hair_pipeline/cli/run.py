@@ -2,12 +2,13 @@
 
 import logging
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from ..atomic import check_destination
+from ..outputs import Outputs
 from ..paths import Inputs
-from ..photo.files import check_writable, write_photo
+from ..photo.files import check_writable, encode_photo, write_photo
 from ..previews import intermediates
 from ..sheets import sheet
 from ..transfer import Run, run_stages
@@ -21,11 +22,10 @@ _LOG = logging.getLogger(__name__)
 def main(args: Namespace, terminal: Terminal) -> int:
     workspace = Workspace(args, terminal.progress)
     inputs = Inputs([args.source, args.reference or args.source, *workspace.control_files()])
-    inputs.protect(args.output)
+    workspace.check_output(inputs)
     check_writable(args.output)
     check_destination(args.output)
-    if args.stages is not None:
-        check_destination(args.stages / "sheet.png")
+    stages = args.stages and Outputs(args.stages, "run", [], inputs, args.overwrite)
 
     source = workspace.read(args.source)
     check_writable(args.output, photo_of(source))
@@ -35,20 +35,21 @@ def main(args: Namespace, terminal: Terminal) -> int:
         options = replace(options, take="colour", reference_face=options.face)
     run = run_stages(workspace.models, source, reference, options, terminal.progress)
 
-    pictures = {} if args.stages is None else _stage_pictures(run, args.stages)
-    for path in pictures:
-        inputs.protect(path)
-    for path, picture in {**pictures, args.output: run.result.photo}.items():
-        write_photo(picture, path)
+    write_photo(run.result.photo, args.output)
+    if stages:
+        files = (file for file in _stage_files(run) if stages.path(file[0]).resolve() != args.output.resolve())
+        for spared in stages.write_all(files):
+            _LOG.warning("%s", spared)
     for note in run.result.notes:
         _LOG.warning("%s", note)
     _LOG.info("Wrote %s", args.output)
     return 0
 
 
-def _stage_pictures(run: Run, folder: Path) -> dict[Path, Photo]:
+def _stage_files(run: Run) -> Iterator[tuple[str, bytes]]:
     figure = intermediates(run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended)
     pictures = {f"{number:02}-{name}": picture for number, (name, picture) in enumerate(figure.items(), 1)}
     pictures["sheet"] = sheet(list(figure.values()), list(figure))
     pictures["mask-hair"], pictures["mask-uncovered"] = run.result.hair, run.result.uncovered
-    return {folder / f"{name}.png": Photo(picture.expand(1, 3, -1, -1)) for name, picture in pictures.items()}
+    for name, picture in pictures.items():
+        yield f"{name}.png", encode_photo(Photo(picture.expand(1, 3, -1, -1)), f"{name}.png")

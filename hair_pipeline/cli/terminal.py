@@ -7,6 +7,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..text import printable
+
 _LOG = logging.getLogger(__name__.rsplit(".", 2)[0])  # the whole library's
 _PREFIXES = {logging.WARNING: "note: ", logging.ERROR: "error: "}
 _MANY = 10_000  # totals above this are shown as 12.3k or 4.5M
@@ -33,12 +35,15 @@ class Terminal(logging.Handler):
         _LOG.setLevel(self._outer_level)
 
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(_PREFIXES.get(record.levelno, "") + self.format(record), sys.stderr)
+        message = record.getMessage()
+        trace = self.format(record).removeprefix(message).split("\n")[1:]
+        lines = [_PREFIXES.get(record.levelno, "") + message, *trace]
+        tqdm.write("\n".join(map(printable, lines)), sys.stderr)
 
     def bar(self, title: str, total: int) -> tqdm:
         """A bar that disappears when it is closed."""
         disable = True if self._quiet else None
-        return tqdm(desc=title, total=total, leave=False, disable=disable, unit="", unit_scale=total > _MANY)
+        return tqdm(desc=printable(title), total=total, leave=False, disable=disable, unit="", unit_scale=total > _MANY)
 
     def progress(self, task: str, done: int, total: int, preview: Callable[[], Any] | None) -> None:
         """The library's Progress."""

@@ -8,11 +8,14 @@ from pathlib import Path
 from ..digests import file_digest
 from ..latent_files import is_latent_file, load_latent
 from ..models import Models, load_models
+from ..outputs import protect_model
+from ..paths import Inputs
 from ..photo.files import read_mask, read_photo
 from ..presets import PRESETS
 from ..stages.objective import Shape
 from ..transfer import Options
 from ..values import Latent, Photo, Progress
+from ..weights.catalogue import default_folder
 
 _PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat")
 
@@ -27,6 +30,11 @@ class Workspace:
     def models(self) -> Models:
         args = self._args
         return load_models(args.models, args.generator, args.device, self._progress)
+
+    def check_output(self, inputs: Inputs) -> None:
+        """Raise HairError if the file that -o names may not be replaced."""
+        inputs.protect(self._args.output)
+        protect_model(self._args.output, self._args.models or default_folder())
 
     def read(self, path: Path) -> Photo | Latent:
         """A photo, or a saved latent."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from importlib.util import find_spec
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..errors import HairError
+from ..outputs import Outputs
+from ..paths import Inputs, as_stored
 from ..presets import DEFAULT_PRESET, PRESETS
 from .plan import BASELINES, FULL, METHODS, BaselineSettings
 
@@ -27,8 +28,15 @@ def _count(text: str) -> int:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("photos", type=Path, nargs="+", metavar="PHOTOS", help="a folder of photos, or the photos themselves")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="for the report; what is done there is kept")
+    add("photos", type=as_stored, nargs="+", metavar="PHOTOS", help="a folder of photos, or the photos themselves")
+    add(
+        "-o",
+        "--output",
+        type=as_stored,
+        required=True,
+        metavar="DIR",
+        help="for the report; what is done there is kept",
+    )
     add("--pairs", type=_count, default=100, metavar="N", help="how many pairs to draw (default: %(default)s)")
     add("--preset", choices=PRESETS, default=DEFAULT_PRESET, help="how hard the stages work (default: %(default)s)")
     add(
@@ -56,14 +64,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report-only", action="store_true", help="run nothing, and report what is done; give the run's other flags")
 
 
-def main(args: Namespace, models: Models, progress: Progress) -> int:
+def main(args: Namespace, load_models: Callable[[], Models], progress: Progress) -> int:
     """Score this rank's share of the pairs. Rank 0 then writes the report. Returns the exit status."""
-    if find_spec("torchmetrics") is None:
-        raise HairError('The evaluation needs torchmetrics. Install it with: pip install "hair-transfer[evaluate]"')
+    try:
+        import torchmetrics  # noqa: F401
+    except ModuleNotFoundError as error:
+        raise HairError("The evaluation needs torchmetrics. Install it with: pip install torchmetrics") from error
     from ..batch.ranks import Ranks
     from .pairs import draw_cases, list_photos
     from .records import Records
-    from .report import write_report
+    from .report import REPORT, write_report
     from .scoring import score_all
 
     photos = list_photos(args.photos, args.output)
@@ -71,12 +81,16 @@ def main(args: Namespace, models: Models, progress: Progress) -> int:
     methods = [method for method in METHODS if method == FULL or method in args.methods]
     quick = [method for method in methods if method not in BASELINES]
     work = [(case, methods if case.number <= args.baseline_pairs else quick) for case in cases]
-    records = Records(args.output, models, args.preset, BaselineSettings(args.baseline_steps), args.seed)
+    outputs = Outputs(
+        args.output, "evaluate", sorted({photo.parent for photo in photos}), Inputs(photos), args.overwrite
+    )
+    ranks = None if args.report_only else Ranks()
+    args.device = ranks.device(args.device) if ranks else args.device
+    models = load_models()
+    records = Records(outputs, models, args.preset, BaselineSettings(args.baseline_steps), args.seed)
 
     failures = []
-    if not args.report_only:
-        ranks = Ranks()
-        models.to(ranks.device(args.device) or models.device)
+    if ranks:
         # The pairs that the baselines get take far longer, so every rank has its part of those.
         share = [*ranks.share(work[: args.baseline_pairs]), *ranks.share(work[args.baseline_pairs :])]
         reports = ranks.gather(score_all(share, models, records, progress))
@@ -85,5 +99,9 @@ def main(args: Namespace, models: Models, progress: Progress) -> int:
         failures = [failure for report in reports for failure in report]
     for failure in failures:
         _LOG.error("%s", failure)
-    _LOG.info("Wrote %s", write_report(cases, methods, records, failures))
-    return 1 if failures else 0
+    spared = write_report(cases, methods, records, failures)
+    for file in spared:
+        _LOG.log(logging.WARNING if file.is_edited else logging.ERROR, "%s", file)
+    if (report := outputs.path(REPORT)) not in (file.path for file in spared):
+        _LOG.info("Wrote %s", report)
+    return 1 if failures or not all(file.is_edited for file in spared) else 0

@@ -1,22 +1,25 @@
 """Gathers the records into a report, a table of every score, and contact sheets."""
 
 import csv
-from collections.abc import Sequence
-from pathlib import Path
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import torch
 
-from ..atomic import atomic
 from ..errors import HairError
-from ..photo.files import write_photo
+from ..outputs import Spared
+from ..photo.files import encode_photo
 from ..photo.form import from_levels
 from ..sheets import sheet
+from ..text import as_cell, as_markdown
 from ..values import Photo
 from .pairs import Case
 from .plan import BASELINES, COMPARISONS, FULL
 from .records import PHOTOS, Records
 from .tables import SCORES, Done, comparison_table, group_table, real_photos
 
+REPORT = "report.md"
 _PER_SHEET = 6
 _LEGEND = """\
 KID and FID are computed on DINOv2-small features, not Inception's, so they cannot be compared with published figures.
@@ -31,7 +34,7 @@ def _text(done: Done, drawn: int, records: Records, failures: Sequence[str]) -> 
     summary = (
         f"{len(done)} of {drawn} pairs are done, from {len(real.people)} photos; "
         f"{sum(case.truth is not None for case in done)} have a true second view. "
-        f"Generator {records.generator}, preset {records.preset}, seed {records.seed}."
+        f"Generator {as_markdown(records.generator)}, preset {records.preset}, seed {records.seed}."
     )
     parts = ["# Evaluation", summary, _LEGEND]
     finished = {method for found in done.values() for method in found}
@@ -43,26 +46,26 @@ def _text(done: Done, drawn: int, records: Records, failures: Sequence[str]) -> 
         parts.append(f"The baselines run on our generator, with {records.baselines.steps} steps in each phase.")
     parts += ["## By hair type and skin tone", group_table(done)]
     if failures:
-        parts += ["## Pairs that failed", "\n".join(f"- {failure}" for failure in failures)]
+        parts += ["## Pairs that failed", "\n".join(f"- {as_markdown(failure)}" for failure in failures)]
     return "\n\n".join(parts) + "\n"
 
 
-def _write_scores(done: Done, path: Path) -> None:
+def _scores(done: Done) -> str:
     rows = [
-        {"pair": case.number, "source": case.source.name, "reference": case.reference.name}
-        | {"truth": case.truth and case.truth.name, **found[PHOTOS].facts, "method": method}
+        {"pair": case.number, "source": as_cell(case.source.name), "reference": as_cell(case.reference.name)}
+        | {"truth": case.truth and as_cell(case.truth.name), **found[PHOTOS].facts, "method": method}
         | {score: record.facts.get(score) for score in SCORES}
         for case, found in done.items()
         for method, record in found.items()
         if method != PHOTOS
     ]
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+    writer = csv.DictWriter(file := io.StringIO(), list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return file.getvalue()
 
 
-def _write_sheets(done: Done, methods: Sequence[str], folder: Path) -> None:
+def _sheets(done: Done, methods: Sequence[str]) -> Iterator[tuple[str, bytes]]:
     """A row for each pair: its photos, then each method's result."""
     cases = list(done)
     for start in range(0, len(cases), _PER_SHEET):
@@ -76,20 +79,23 @@ def _write_sheets(done: Done, methods: Sequence[str], folder: Path) -> None:
         pictures = [from_levels(cells.get(name, blank)) for _, cells in rows for name in columns]
         captions = [f"{case.number}: {name}" if name in cells else "" for case, cells in rows for name in columns]
         page = sheet(pictures, captions, len(columns), blank.shape[-2])
-        write_photo(Photo(page), folder / f"sheet-{start // _PER_SHEET + 1:02}.jpg")
+        file = f"sheet-{start // _PER_SHEET + 1:02}.jpg"
+        yield file, encode_photo(Photo(page), file)
 
 
-def write_report(cases: Sequence[Case], methods: Sequence[str], records: Records, failures: Sequence[str]) -> Path:
-    """Report the pairs that the full method has finished. Returns the path of the report."""
+def write_report(
+    cases: Sequence[Case], methods: Sequence[str], records: Records, failures: Sequence[str]
+) -> list[Spared]:
+    """Report the pairs that the full method has finished. Returns the files that were spared."""
     done = {
         case: {name: records.read(case, name) for name in (PHOTOS, *methods) if records.has(case, name)}
         for case in cases
         if records.has(case, PHOTOS) and records.has(case, FULL)
     }
     if not done:
-        raise HairError(f"No pair is done in {records.folder} with these photos and settings, so there is no report.")
-    with atomic(path := records.folder / "report.md") as temporary:
-        temporary.write_text(_text(done, len(cases), records, failures), "utf-8", "replace")
-    _write_scores(done, records.folder / "scores.csv")
-    _write_sheets(done, methods, records.folder)
-    return path
+        folder = records.outputs.folder
+        raise HairError(f"No pair is done in {folder} with these photos and settings, so there is no report.")
+    texts = {REPORT: _text(done, len(cases), records, failures), "scores.csv": _scores(done)}
+    return records.outputs.write_all(
+        chain(((name, text.encode()) for name, text in texts.items()), _sheets(done, methods))
+    )

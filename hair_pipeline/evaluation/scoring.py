@@ -73,6 +73,8 @@ def score_all(
         try:
             missing = [method for method in methods if not records.has(case, method)]
             if missing or not records.has(case, PHOTOS):
+                for name in (PHOTOS, *missing):
+                    records.check(case, name)
                 score(case, missing, models, records, progress)
                 _LOG.info("[%d/%d] %s", done, len(work), case.label)
         except Exception as error:

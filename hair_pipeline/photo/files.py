@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..atomic import atomic
 from ..errors import HairError
-from ..paths import PathLike
+from ..paths import PathLike, as_stored
 from ..values import Photo
 from .form import MAX_PIXELS, MAX_SIDE, to_samples, too_large
 from .formats import heic, pillow, png, tiff
@@ -53,7 +53,7 @@ READABLE_SUFFIXES = frozenset({*WRITABLE, ".jpe", ".jfif", ".avif", ".heic", ".h
 def read_photo(path: PathLike) -> Photo:
     """The first picture in a file, upright. Its format is told from its contents, not from its name."""
     try:
-        with open(path, "rb") as file:
+        with open(as_stored(path), "rb") as file:
             header = file.read(_HEADER)
             for kind in (png, tiff, heic, pillow):
                 if kind.accepts(header):
@@ -96,11 +96,15 @@ def check_writable(path: PathLike, photo: Photo | None = None) -> None:
         raise HairError(f"Cannot write {path}: {kind.name} holds at most {kind.longest} pixels a side. Use .png.")
 
 
-def write_photo(photo: Photo, path: PathLike) -> None:
-    """Write a photo atomically, in the format that the suffix names, with no metadata but what a Photo holds."""
+def encode_photo(photo: Photo, path: PathLike) -> bytes:
+    """The contents that `write_photo` gives a file of that name."""
     check_writable(path, photo)
     kind = WRITABLE[Path(path).suffix.lower()]
-    # In memory first: an encoder that writes to a full disk does not say what went wrong.
-    encoded = kind.encode(photo if kind.has_alpha else replace(photo, alpha=None))
+    return kind.encode(photo if kind.has_alpha else replace(photo, alpha=None))
+
+
+def write_photo(photo: Photo, path: PathLike) -> None:
+    """Write a photo atomically, in the format that the suffix names, with no metadata but what a Photo holds."""
+    contents = encode_photo(photo, path)  # an encoder that itself writes to a full disk does not say what went wrong
     with atomic(path) as temporary:
-        temporary.write_bytes(encoded)
+        temporary.write_bytes(contents)
