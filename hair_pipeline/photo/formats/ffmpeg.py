@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -14,12 +14,9 @@ def decode(codec: str, data: bytes, options: dict[str, str], extradata: bytes | 
     """Raises ValueError if the data is damaged."""
     import av
 
-    decoder = av.VideoCodecContext.create(codec, "r")
-    decoder.options, decoder.extradata, decoder.thread_type = (
-        {"err_detect": "crccheck+explode", **options},
-        extradata,
-        "SLICE",
-    )
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
+    decoder.options = {"err_detect": "crccheck+explode", **options}
+    decoder.extradata, decoder.thread_type = extradata, "SLICE"
     try:
         frame, *_ = *decoder.decode(av.Packet(data)), *decoder.decode(None)
     except av.FFmpegError as error:
@@ -33,6 +30,6 @@ def encode(codec: str, samples: np.ndarray, layout: str, options: dict[str, str]
     """[H, W, C] numbers, in the pixel format that FFmpeg calls `layout`, as a file."""
     import av
 
-    encoder = av.VideoCodecContext.create(codec, "w")
-    encoder.height, encoder.width, encoder.pix_fmt, encoder.options = *samples.shape[:2], layout, options
+    encoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "w"))
+    encoder.height, encoder.width, encoder.pix_fmt, encoder.options = *samples.shape[:2], layout, {**options}
     return b"".join(map(bytes, [*encoder.encode(av.VideoFrame.from_ndarray(samples, layout)), *encoder.encode(None)]))

@@ -38,7 +38,7 @@ def read(data: bytes) -> Photo:
     if Tag.ImageWidth not in tags:
         raise ValueError("its directory is missing")
     check_size(tags[Tag.ImageLength], tags[Tag.ImageWidth])
-    colours = tags.get(Tag.PhotometricInterpretation)
+    colours = tags.get(Tag.PhotometricInterpretation, _WHITE_IS_ZERO)
     is_deep = tags.get(Tag.BitsPerSample, (1,))[0] > 8 and colours in (_WHITE_IS_ZERO, _GREY, _RGB)
     if not is_deep and not (colours == _WHITE_IS_ZERO and Tag.ExtraSamples in tags):
         return pillow.upright(TiffImagePlugin.TiffImageFile(io.BytesIO(data)))
@@ -48,7 +48,7 @@ def read(data: bytes) -> Photo:
 
 def encode(photo: Photo) -> bytes:
     samples = to_samples(photo, photo.bits)
-    tags = {Tag.PhotometricInterpretation: _RGB, Tag.Compression: _DEFLATE, Tag.Predictor: _DIFFERENCES}
+    tags: dict[int, Any] = {Tag.PhotometricInterpretation: _RGB, Tag.Compression: _DEFLATE, Tag.Predictor: _DIFFERENCES}
     optional = {Tag.ExtraSamples: photo.alpha is not None and _ALPHA, Tag.InterColorProfile: photo.profile}
     tags |= {tag: value for tag, value in optional.items() if value} | tags_of(photo)
     samples[:, 1:] -= samples[:, :-1]
