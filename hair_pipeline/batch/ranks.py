@@ -1,7 +1,6 @@
 """Sharing a batch among the processes that torchrun starts."""
 
 import json
-import os
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -20,13 +19,13 @@ class Ranks:
         self.index, self.count, self._store = 0, 1, None
         if torch.distributed.is_available() and torch.distributed.is_torchelastic_launched():
             store, self.index, self.count = next(torch.distributed.rendezvous("env://", timeout=_PATIENCE))
-            attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-            self._store = torch.distributed.PrefixStore(f"hair-transfer/{attempt}", store)
+            self._store = torch.distributed.PrefixStore(f"hair-transfer/{self.count}", store)
+            self._store.delete_key(str(self.index))  # its report from before a restart
 
     def device(self, chosen: str | None) -> str | None:
         """The device to load models on: under torchrun, each local rank has a GPU of its own."""
         if self._store is not None and chosen in (None, "cuda") and torch.cuda.is_available():
-            return f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
+            return f"cuda:{torch.distributed.get_node_local_rank() % torch.cuda.device_count()}"
         return chosen
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
