@@ -37,14 +37,15 @@ def assert_is(path, result):
 
 def test_run_gives_the_librarys_picture_and_the_stages_from_a_photo_stored_sideways(command, expected):
     exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
+    exif.update({ExifTags.Base.Orientation: 6, ExifTags.Base.Artist: "Ann"})
     sideways = to_pillow(read_photo(SOURCE).pixels).transpose(Image.Transpose.ROTATE_90)
     sideways.putalpha(255)
-    sideways.save("내 사진.JPG", "PNG", exif=exif)
+    sideways.save("내 사진.JPG", "PNG", exif=exif, dpi=(300, 300))
     assert command("run", "내 사진.JPG", REFERENCE, "-o", "out.png", "--stages", "stages", *QUICK)[0] == 0
     assert_is("out.png", expected)
-    assert read_photo("out.png").alpha.min() == 1
-    stages = {path.stem: read_photo(path).pixels for path in Path("stages").iterdir()}
+    written = read_photo("out.png")
+    assert (written.alpha.min(), written.dpi, written.author) == (1, (300, 300), "Ann")
+    stages = {path.stem: read_photo(path).pixels for path in Path("stages").glob("*.png")}
     assert len(stages) >= 12
     assert all(picture.std() > 0 for name, picture in stages.items() if name != "mask-uncovered")
     assert torch.equal(to_levels(stages["mask-hair"][:, :1]), to_levels(expected.hair))
