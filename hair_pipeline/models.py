@@ -1,11 +1,13 @@
 """Every network that a transfer needs, in one module."""
 
+import logging
 from pathlib import Path
 
 import torch
 from torch import nn
 
-from .errors import HairError
+from . import devices
+from .imaging.constants import forget_constants
 from .memory import Memory
 from .networks.backbone import Backbone
 from .networks.choices import load_generator
@@ -25,6 +27,7 @@ from .weights.catalogue import DEFAULT_GENERATOR, default_folder
 from .weights.fetch import fetch
 from .weights.store import head_path, load_head, save_head
 
+_LOG = logging.getLogger(__name__)
 FIT_MINUTES = 17.0
 _REMEMBERED = 48  # values of up to about 10 MB; a photo takes three, or five as a source
 
@@ -41,11 +44,12 @@ class Models(nn.Module):
         self.perceptual = Perceptual(
             *fetch("vgg", folder, progress).values(), *fetch("lpips", folder, progress).values()
         )
-        self.parser = load_head(Parser(), head_path("parser"))
-        self.layout = load_head(Layout(), head_path("layout"))
-        self.turner = load_head(Turner(), head_path("turner"))
-        self.painter = load_head(Painter(), head_path("painter"))
-        self.fitted = Fitted()
+        with devices.seeded(devices.CPU, 0):  # new layers draw their first weights
+            self.parser = load_head(Parser(), head_path("parser"))
+            self.layout = load_head(Layout(), head_path("layout"))
+            self.turner = load_head(Turner(), head_path("turner"))
+            self.painter = load_head(Painter(), head_path("painter"))
+            self.fitted = Fitted()
         self.memory = Memory(_REMEMBERED)
         self.fitted_path = head_path(f"{self.generator.name}.heads", folder)
 
@@ -53,27 +57,26 @@ class Models(nn.Module):
     def device(self) -> torch.device:
         return self.backbone.summary.device
 
+    def forget(self) -> None:
+        """Drop all that is kept between transfers, much of which lies on the device."""
+        self.memory.clear()
+        forget_constants()
+
     def fit(self, samples: int | None, seed: int, progress: Progress) -> None:
         """Learn this generator's heads, and keep them beside it."""
         from .training.fit import fit_heads
 
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            torch.manual_seed(seed)
+        device = self.device
+        self.to(devices.able(device, devices.FITTING))
+        with devices.seeded(self.device, seed):
             fitted = fit_heads(self.generator, self.backbone, self.parser, self.faces, samples, FIT_MINUTES, progress)
         save_head(fitted, self.fitted_path)
-
-
-def _device(name: str | torch.device | None) -> torch.device:
-    if name is None:
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise HairError(f"The device {str(name)!r} cannot be used here: {str(error).splitlines()[0]}") from error
+        self.to(device)
 
 
 def _unfitted(folder: PathLike | None, generator: str, device: str | torch.device | None, progress: Progress) -> Models:
-    where = _device(device)
+    where = devices.choose(device)
+    _LOG.info("Running on %s", devices.describe(where))
     models = frozen(Models(Path(folder or default_folder()), generator, progress))
     return models.to(memory_format=torch.channels_last).to(where)
 

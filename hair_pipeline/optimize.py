@@ -1,7 +1,6 @@
 """The one optimisation loop."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import torch
@@ -25,11 +24,6 @@ class Problem:
     jointly: bool = False  # one step size for a whole variable, which then moves only where the loss needs it
 
 
-def _repeatable() -> AbstractContextManager[None]:
-    """Has cuDNN pick convolutions whose gradients are the same at every run."""
-    return torch.backends.cudnn.flags(torch.backends.cudnn.enabled, benchmark=False, deterministic=True)
-
-
 def optimize(problem: Problem, steps: int, rate: float, progress: Progress = silent) -> None:
     """Adam, at a rate that falls over the last third of the steps.
 
@@ -39,7 +33,7 @@ def optimize(problem: Problem, steps: int, rate: float, progress: Progress = sil
     moments = [(torch.zeros_like(variable), torch.zeros_like(variable)) for variable in variables]
     progress(problem.task, 0, steps, None)
     for step in range(1, steps + 1):
-        with torch.enable_grad(), _repeatable():
+        with torch.enable_grad():
             terms = problem.terms()
             gradients = torch.autograd.grad(torch.stack(list(terms.values())).sum(), variables)
         size = rate * min(3 * (steps + 1 - step) / steps, 1) * (1 - 0.99**step) ** 0.5 / (1 - 0.8**step)

@@ -15,6 +15,7 @@ from comfy.utils import ProgressBar
 from server import PromptServer
 from torch import Tensor, nn
 
+from ..hair_pipeline.devices import able
 from ..hair_pipeline.photo.form import to_pillow
 from ..hair_pipeline.weights.catalogue import DEFAULT_GENERATOR
 from . import folders
@@ -42,6 +43,7 @@ class HairModels(nn.Module):
 
     def to(self, device: torch.device) -> HairModels:  # type: ignore[override]
         if device != self.lies_on and (models := self.models()) is not None:
+            models.forget()
             self.lies_on = torch.device("meta")  # nowhere, should the move run out of memory half-way
             with torch.inference_mode(False):
                 models.to(device)
@@ -94,11 +96,11 @@ def load(generator: str = DEFAULT_GENERATOR) -> Models:
         models = _loaded.get(generator)
         if models is None:
             # A new generator's heads are fitted while loading, which is work for the fast device.
-            device = model_management.get_torch_device()
+            device = able(model_management.get_torch_device())
             model_management.free_memory(WORKING_MEMORY, device)
             models = load_models(folders.models(), generator, device, progress)
             size = model_management.module_size(models)
-            offload = model_management.unet_offload_device()
+            offload = device if device.type == "cpu" else model_management.unet_offload_device()
             _patchers[models] = ModelPatcher(HairModels(models, device).to(offload), device, offload, size)
             _loaded[generator] = models
     _latest[:] = [models]

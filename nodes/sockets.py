@@ -44,7 +44,7 @@ def seed_input() -> io.Input:
     return io.Int.Input(
         "seed",
         optional=True,
-        tooltip="The same seed repeats a result exactly on one device.",
+        tooltip="The same seed repeats a result exactly on one device (on a GPU, with --deterministic).",
         default=0,
         min=0,
         max=2**53 - 1,

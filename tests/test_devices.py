@@ -11,7 +11,9 @@ pytestmark = pytest.mark.skipif(not torch.accelerator.is_available(), reason="ne
 
 @pytest.fixture(scope="module")
 def gpu():
-    return load_models()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.backends.cudnn, "deterministic", True)  # as the command does
+        yield load_models()
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,16 @@
 """The project as users get it: a wheel, a git URL, and the Comfy Registry's archive."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
-from importlib import metadata
 from pathlib import Path
 
 import pytest
+import tomllib
 from packaging.requirements import Requirement
 
 import hair_pipeline
@@ -72,9 +73,18 @@ def test_the_registrys_archive_is_small_and_complete(repository):
 
 def test_requirements_are_in_step_and_leave_comfyuis_packages_alone():
     listed = [Requirement(line) for line in (ROOT / "requirements.txt").read_text().splitlines()]
-    declared = [Requirement(line) for line in metadata.requires("hair-transfer") if "extra ==" not in line]
+    declared = list(map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]))
     assert listed == declared
-    assert {requirement.name for requirement in listed if requirement.specifier} == {"unearth"}
+    assert not any(requirement.specifier and not requirement.marker for requirement in listed)
+
+
+def test_no_shipped_source_imports_by_name_or_touches_what_is_the_hosts():
+    """The Registry's scanner flags the first two. The others change the whole process, or are torch's private names."""
+    unwanted = re.compile(
+        r"os\.environ|importlib|__import__|os\.dup2|cudnn\.flags|sdpa_kernel|torch\.set_(?!grad)|torch(\.\w+)*\._[a-zA-Z]"
+    )
+    sources = [ROOT / "__init__.py", *ROOT.glob("nodes/**/*.py"), *ROOT.glob("hair_pipeline/**/*.py")]
+    assert [(path.name, found[0]) for path in sources if (found := unwanted.search(path.read_text()))] == []
 
 
 def test_the_install_keeps_the_projects_root_off_the_path(tmp_path):

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
+import torch
+
 from ..digests import file_digest
 from ..latent_files import is_latent_file, load_latent
 from ..models import Models, load_models
@@ -29,6 +31,7 @@ class Workspace:
     @cached_property
     def models(self) -> Models:
         args = self._args
+        torch.backends.cudnn.deterministic = True  # so that a seed repeats on a GPU. This process is the command's own
         return load_models(args.models, args.generator, args.device, self._progress)
 
     def check_output(self, inputs: Inputs) -> None:

@@ -1,11 +1,12 @@
 """Pieces that several networks share."""
 
+from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -45,19 +46,30 @@ def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: 
 
 def attend(qkv: Tensor, width: int) -> Tensor:
     """[B, N, 3C] queries, keys and values to [B, N, C], in heads of this `width`."""
+    if qkv.is_cuda and qkv.dtype != torch.float32:
+        # N differs from photo to photo, and cuDNN, which takes only half precision, would build a kernel for each.
+        with torch.autocast("cuda", enabled=False):
+            return attend(qkv.float(), width)
     query, key, value = qkv.unflatten(2, (3, -1, width)).permute(2, 0, 3, 1, 4)
-    # N differs from photo to photo, and cuDNN would build a kernel for each.
-    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-        return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+    return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 
 def frozen(module: Module) -> Module:
     return module.eval().requires_grad_(False)
 
 
+@cache
+def _cpu_has_bfloat16() -> bool:
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    flags = Path("/proc/cpuinfo")  # an older torch does not say, but Linux does
+    return flags.is_file() and "avx512_bf16" in flags.read_text()
+
+
 def reduced_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the device computes it natively. It has float32's range, so nothing overflows."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
-    native = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return torch.autocast("cpu", torch.bfloat16, native and torch.cpu._is_avx512_bf16_supported())
+        return torch.autocast("cuda", torch.bfloat16, torch.cuda.get_device_capability(device)[0] >= 8)
+    return torch.autocast("cpu", torch.bfloat16, device.type == "cpu" and _cpu_has_bfloat16())

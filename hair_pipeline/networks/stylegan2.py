@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -192,8 +193,10 @@ class StyleGan2(Generator):
 
 def load_checkpoint(path: Path) -> Generator:
     """The generator in a checkpoint that holds `g_ema`. No code in the file is run."""
+    # Training runs save their flags beside the weights. What the program itself has allowed must stay allowed.
+    extra: list[Any] = [] if Namespace in torch.serialization.get_safe_globals() else [Namespace]
     try:
-        with torch.serialization.safe_globals([Namespace]):  # training runs save their flags beside the weights
+        with torch.serialization.safe_globals(extra):
             checkpoint = torch.load(path, "cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
         raise HairError(
