@@ -68,6 +68,11 @@ def test_a_cut_shows_the_places_that_its_frame_names(x, y, side, roll):
     assert torch.allclose(1003 * cut[0, 9, 20, :2], square.frame(32) @ torch.tensor([20.5, 9.5, 1]), atol=0.05)
 
 
+@pytest.mark.parametrize("size", [(1, 1), (5000, 1), (3, 900)])
+def test_a_sliver_has_no_face(find, size):
+    assert find(Image.new("RGB", size, "grey")) == []
+
+
 def turned(points, degrees, before, after):
     """Where points lie once Pillow has turned a picture of size `before` into one of size `after`."""
     return (points - complex(*before) / 2) * cmath.exp(-1j * math.radians(degrees)) + complex(*after) / 2

@@ -156,7 +156,8 @@ class FaceFinder:
 
     def _search(self, pyramid: Pyramid, finds: list[Find], known: list[_Reading]) -> list[_Reading]:
         """The `known` faces, and those at the places of `finds`."""
-        faces, tried = list(known), []
+        faces = list(known)
+        tried: list[Square] = []
         for find in sorted(finds, key=lambda find: -find.logit):
             place, tries = _square_of(find), 2 if find.logit > _CLEAR else 1
             if any(overlap(place, face.square) for face in faces) or sum(overlap(place, t) for t in tried) >= tries:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -37,17 +38,25 @@ def overlap(first: Square, second: Square) -> bool:
     return math.hypot(first.x - second.x, first.y - second.y) < 0.3 * max(first.side, second.side)
 
 
+def _reduced(picture: Tensor, step: int) -> Tensor:
+    """The means of whole blocks of a [1, 3, H, W] picture. avg_pool2d takes five times as long over three channels."""
+    for axis in (2, 3):
+        first, second, *rest = picture.unfold(axis, step, step).unbind(-1)
+        picture = reduce(Tensor.add_, rest, first + second)
+    return picture.div_(step**2)
+
+
 class Pyramid:
     """A [1, 3, H, W] picture in 0..1, and ever smaller copies of it."""
 
     def __init__(self, pixels: Tensor) -> None:
         self.height, self.width = size_of(pixels)
         self.longest = max(self.height, self.width)
-        copy = pixels.detach().cpu().contiguous(memory_format=torch.channels_last)
+        copy = pixels.detach().cpu()
         self.copies = {1: copy}  # by how many times smaller they are
         step = max(math.ceil(self.longest / _FIRST_COPY), 2)
-        while max(size_of(copy)) > _SMALLEST:
-            copy = self.copies[max(self.copies) * step] = F.avg_pool2d(copy, step, ceil_mode=True)
+        while max(size_of(copy)) > _SMALLEST and min(size_of(copy)) >= step:
+            copy = self.copies[max(self.copies) * step] = _reduced(copy, step)
             step = 2
 
     def cut(self, square: Square, pixels: int) -> Tensor:

@@ -14,6 +14,7 @@ from .tflite_file import Graph, Operation, read_graph
 
 _Step = Callable[..., Tensor]
 _FEW = 20480  # values, which torch never hands to oneDNN
+_ELEMENTWISE: dict[str, _Step] = {"relu": F.relu, "sigmoid": torch.sigmoid}
 _ACTIVATIONS: dict[int, _Step] = {1: F.relu_, 3: lambda x: x.clamp_(0, 6)}
 
 
@@ -95,7 +96,7 @@ def _step(graph: Graph, operation: Operation) -> _Step:
             return lambda x: x.reshape(-1, *shape)
         case "resize":
             return _on_planes(lambda x: F.interpolate(x, shape[:2], mode="bilinear"))
-    return {"relu": F.relu, "sigmoid": torch.sigmoid}[operation.kind]
+    return _ELEMENTWISE[operation.kind]
 
 
 def _folded(graph: Graph) -> list[Operation]:
