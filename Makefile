@@ -10,6 +10,7 @@ COMFYUI_SOURCE := $(FETCHED_COMFYUI)/main.py
 endif
 export COMFYUI_DIR
 
+NEWEST_FRONT_END := .cache/newest-front-end
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip
 EXAMPLES := hair_pipeline/examples
@@ -20,14 +21,14 @@ CARRIER_SHA256 := de5d0c3204f9235bfa8e5b4e64d4b33439103b0fae9e668cfc25baecd46713
 # mypy needs the plugin in a folder whose name is an identifier, and a clone's may not be.
 TYPED := .cache/typed/plugin
 
-.PHONY: demo test lint serve examples benchmark models comfyui
+.PHONY: demo test lint serve examples benchmark models comfyui newest-front-end
 .NOTPARALLEL:
 
 demo: models
 	$(BIN)/hair-transfer run $(EXAMPLES)/short-dark.jpg $(EXAMPLES)/long-blonde.jpg -o $(DEMO) --quiet
 	@echo "The picture is $(CURDIR)/$(DEMO)"
 
-test: comfyui lint models
+test: comfyui newest-front-end lint models
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 lint: .venv/.dev
@@ -53,6 +54,11 @@ models: .venv/.library
 comfyui: .venv/.library $(COMFYUI_SOURCE)
 	grep -v comfyui-workflow-templates "$(COMFYUI_DIR)/requirements.txt" > .venv/comfyui-requirements.txt
 	$(PIP) install --quiet -r .venv/comfyui-requirements.txt
+
+# The browser tests run on this too, beside the one that ComfyUI pins.
+newest-front-end: | $(BIN)/python
+	rm -rf $(NEWEST_FRONT_END)
+	$(PIP) install --quiet --no-deps --target $(NEWEST_FRONT_END) comfyui-frontend-package
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

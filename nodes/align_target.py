@@ -4,8 +4,7 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Latent
 from . import display, host, settings, sockets
-from .batches import each
-from .convert import mask_batch
+from .batches import Batch, each_face, models_of, with_faces
 
 
 class AlignTarget(io.ComfyNode):
@@ -25,16 +24,14 @@ class AlignTarget(io.ComfyNode):
         )
 
     @classmethod
-    def execute(
-        cls, reference: tuple[Latent, ...], source: tuple[Latent, ...], preset: settings.Choice = None
-    ) -> io.NodeOutput:
-        with host.working(source[0].head.models):
-            from ..hair_pipeline.previews import on_photo
+    def execute(cls, reference: Batch[Latent], source: Batch[Latent], preset: settings.Choice = None) -> io.NodeOutput:
+        with host.working(models_of(source)):
             from ..hair_pipeline.stages.align import align
 
             chosen = settings.chosen("align", preset)
-            aligned = each(
-                lambda hair, person: align(hair, person, chosen, host.progress), reference=reference, source=source
+            aligned = each_face(
+                lambda hair, person: align(hair, person, chosen, host.progress),
+                reference=with_faces("Reference", reference),
+                source=source,
             )
-            hair = mask_batch(on_photo(one.warp.onto, one.warp.hair) for one in aligned if one.warp)
-            return display.stage_output(aligned, hair)
+            return display.stage_output(aligned, display.masks(aligned, lambda one: (one.warp.onto, one.warp.hair)))

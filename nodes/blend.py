@@ -4,7 +4,7 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Latent, Objective
 from . import display, host, settings, sockets
-from .batches import each
+from .batches import Batch, each_face, models_of
 from .convert import AnyColour, to_colours
 
 
@@ -29,21 +29,21 @@ class Blend(io.ComfyNode):
     @classmethod
     def execute(
         cls,
-        inpainted: tuple[Latent, ...],
-        aligned: tuple[Latent, ...],
-        objective: tuple[Objective, ...],
+        inpainted: Batch[Latent],
+        aligned: Batch[Latent],
+        objective: Batch[Objective],
         colour: AnyColour = None,
         preset: settings.Choice = None,
     ) -> io.NodeOutput:
-        with host.working(inpainted[0].head.models) as models:
+        with host.working(models_of(inpainted)) as models:
             from ..hair_pipeline.stages.blend import blend
 
             chosen = settings.chosen("blend", preset)
-            blended = each(
+            blended = each_face(
                 lambda person, hair, labels, dye: blend(person, hair, labels, chosen, dye, host.progress),
                 inpainted=inpainted,
                 aligned=aligned,
                 objective=objective,
-                colour=to_colours(colour, models),
+                colour=to_colours(colour, models, inpainted),
             )
             return display.stage_output(blended)

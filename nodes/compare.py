@@ -27,6 +27,8 @@ class Compare(io.ComfyNode):
 
     @classmethod
     def execute(cls, before: Tensor, after: Tensor) -> io.NodeOutput:
-        left, right = ([display.thumbnail(to_photo(one).pixels, SIDE) for one in batch] for batch in (before, after))
+        left, right = (
+            [display.thumbnail(display.flattened(to_photo(one)), SIDE) for one in batch] for batch in (before, after)
+        )
         pairs = each(lambda old, new: {"before": old, "after": new}, before=left, after=right)
         return io.NodeOutput(ui={"hair_pairs": list(pairs)})

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 from torch import Tensor
 
-from ..hair_pipeline.errors import HairError
+from ..hair_pipeline.errors import HairError, NoFaceError
+from ..hair_pipeline.imaging.filters import resize
 from ..hair_pipeline.photo.form import as_photo, blank
 from ..hair_pipeline.values import Head, Latent, Photo
-from .batches import each
+from .batches import Batch, Faceless, blaming, each, head_of, with_faces
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
@@ -19,7 +22,8 @@ if TYPE_CHECKING:
 
 MaskMode = Literal["replace", "add", "remove"]
 Rgb = tuple[float, float, float]
-AnyColour = Tensor | tuple[Head | Latent | Rgb, ...] | None
+AnyColour = Tensor | Batch[Head | Latent | Rgb] | None
+_TILE = (512, 512)  # what Load Image reads of a phone's HEIC
 
 
 def to_photo(image: Tensor) -> Photo:
@@ -27,30 +31,72 @@ def to_photo(image: Tensor) -> Photo:
     return as_photo(image.movedim(-1, 0)[None])
 
 
+def read_srgb(path: Path) -> Photo:
+    """A photo file in sRGB, since an IMAGE has no colour profile."""
+    from ..hair_pipeline.photo.files import read_photo
+    from ..hair_pipeline.photo.profiles import convert
+
+    photo = read_photo(path)
+    return replace(photo, pixels=convert(photo.pixels, photo.profile, None), profile=None)
+
+
+def to_masks(mask: Tensor | None, name: str) -> Sequence[Tensor | None]:
+    """The [1, 1, H, W] masks of a [B, H, W] or [H, W] MASK. A batch that is empty throughout counts as none."""
+    if mask is None or not mask.any():
+        return [None]
+    if not mask.isfinite().all():
+        raise HairError(f"The {name} holds values that are not numbers. Check the node that made it.")
+    return mask.reshape(-1, 1, *mask.shape[-2:]).to("cpu", torch.float32).clamp(0, 1).split(1)
+
+
 def to_shapes(mask: Tensor | None, mode: MaskMode, keep_hat: bool) -> list[Shape]:
-    """One Shape for each mask of a [B, H, W] or [H, W] MASK. A batch that is empty throughout counts as none."""
+    """One Shape for each mask of a MASK."""
     from ..hair_pipeline.stages.objective import Shape
 
-    if mask is None or not mask.any():
-        return [Shape(keep_hat=keep_hat)]
-    if not mask.isfinite().all():
-        raise HairError("The mask holds values that are not numbers. Check the node that made it.")
-    masks = mask.reshape(-1, 1, *mask.shape[-2:]).to("cpu", torch.float32).clamp(0, 1)
-    return [Shape(one, mode, keep_hat=keep_hat) for one in masks.split(1)]
+    return [Shape(one, mode, keep_hat=keep_hat) for one in to_masks(mask, "mask")]
 
 
-def to_colours(colour: AnyColour, models: Models) -> tuple[Head | Rgb | None, ...]:
-    """Whatever is connected to a `colour` input, as a batch. Of a photo, the largest face gives the colour."""
+def to_photos(images: Tensor, transparency: Tensor | None = None) -> tuple[Photo, ...]:
+    """An IMAGE, and a MASK of any size that is 1 where it is transparent, as Load Image gives it."""
+
+    def cut_out(image: Tensor, clear: Tensor | None) -> Photo:
+        photo = to_photo(image)
+        if clear is None:
+            return photo
+        alpha = 1 - resize(clear, photo.size).clamp(0, 1)
+        return replace(photo, alpha=alpha if photo.alpha is None else alpha.minimum(photo.alpha))
+
+    return each(cut_out, photos=images.unbind(), transparency=to_masks(transparency, "transparency"))
+
+
+def to_head(models: Models, photo: Photo, face: int = 0) -> Head | Faceless:
+    """The head of a face, or with 0 of the largest."""
     from ..hair_pipeline.photo.crop import crop_head
 
+    try:
+        return crop_head(models, photo, face or None)
+    except NoFaceError as error:
+        hint = " Of a HEIC file, Load Image reads only one tile: load it through Example Photo or Photo List."
+        return Faceless(models, photo, str(error) + (hint if photo.size == _TILE else ""))
+
+
+def to_colours(colour: AnyColour, models: Models, sources: Sequence[Any] = ()) -> Batch[Any]:
+    """Whatever is connected to a `colour` input, as a batch of Head, Rgb or None. Of a photo, the largest face."""
     if colour is None:
         return (None,)
-    if not isinstance(colour, Tensor):
-        return tuple(one.head if isinstance(one, Latent) else one for one in colour)
-    try:
-        return each(lambda image: crop_head(models, to_photo(image)), colour=colour.unbind())
-    except HairError as error:
-        raise HairError(f"Colour photo: {error}") from error
+    if isinstance(colour, Tensor):
+        with blaming("Colour photo"):
+            colour = each(lambda image: to_head(models, to_photo(image)), colour=colour.unbind())
+    dyes = with_faces("Colour photo", colour, sources)
+    with blaming("Colour photo"):
+        return each(lambda one: one if isinstance(one, tuple | Faceless) else with_hair(head_of(one)), colour=dyes)
+
+
+def with_hair(head: Head) -> Head:
+    """A head that is to give its hair's colour."""
+    if not (head.hair > 0.5).any():
+        raise HairError("It shows no hair. Choose another photo, or pick a colour.")
+    return head
 
 
 def with_alpha(photo: Photo) -> Tensor:
@@ -72,3 +118,13 @@ def image_batch(pictures: Iterable[Tensor]) -> Tensor:
 def mask_batch(masks: Iterable[Tensor]) -> Tensor:
     """[1, 1, H, W] masks of one size to a MASK."""
     return _joined([mask[0, 0] for mask in masks])
+
+
+def no_mask(photo: Photo) -> Tensor:
+    """[1, 1, H, W] zeros at a photo's size."""
+    return blank(1, 1, *photo.size)
+
+
+def transparency_of(photos: Iterable[Photo]) -> Tensor:
+    """A MASK that is 1 where photos of one size are transparent."""
+    return mask_batch(no_mask(photo) if photo.alpha is None else 1 - photo.alpha for photo in photos)

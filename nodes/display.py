@@ -1,7 +1,7 @@
 """What a node shows inside itself. Keys that start with `hair_` are drawn by web/."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +10,35 @@ import torch.nn.functional as F
 from comfy_api.latest import io, ui
 from torch import Tensor
 
-from ..hair_pipeline.photo.form import to_pillow
-from ..hair_pipeline.values import Head, Latent, Result
-from .batches import named
-from .convert import image_batch, mask_batch, with_alpha
+from ..hair_pipeline import canvas
+from ..hair_pipeline.photo.form import blank, to_pillow
+from ..hair_pipeline.values import Head, Latent, Objective, Photo, Result
+from .batches import Batch, Faceless, named
+from .convert import image_batch, mask_batch, no_mask, transparency_of, with_alpha
+
+_BACKING = 0.5  # the grey that shows through a transparent photo
 
 
-def thumbnail(picture: Tensor, longest: int = 768) -> ui.SavedResult:
-    """Put a small JPEG of a [1, C, H, W] picture in 0..1 in ComfyUI's temp folder, for the browser to fetch."""
-    height, width = picture.shape[-2:]
-    if (scale := longest / max(height, width)) < 1:
-        size = max(1, round(height * scale)), max(1, round(width * scale))
-        picture = F.interpolate(picture, size, mode="bilinear", antialias=True)
+def flattened(photo: Photo) -> Tensor:
+    """[1, 3, H, W]: a photo as it looks on grey."""
+    return photo.pixels if photo.alpha is None else (photo.pixels - _BACKING) * photo.alpha + _BACKING
+
+
+def _for_browser(picture: Tensor) -> ui.SavedResult:
+    """Put a JPEG of a [1, C, H, W] picture in 0..1 in ComfyUI's temp folder, for the browser to fetch."""
     path = Path(folder_paths.get_temp_directory(), f"hair_{uuid.uuid4().hex}.jpg")
     path.parent.mkdir(parents=True, exist_ok=True)
     to_pillow(picture).convert("RGB").save(path, quality=90)
     return ui.SavedResult(path.name, "", io.FolderType.temp)
+
+
+def thumbnail(picture: Tensor, longest: int = 768) -> ui.SavedResult:
+    """A small copy of a [1, C, H, W] picture in 0..1, for one of the plugin's own panels."""
+    height, width = picture.shape[-2:]
+    if (scale := longest / max(height, width)) < 1:
+        size = max(1, round(height * scale)), max(1, round(width * scale))
+        picture = F.interpolate(picture, size, mode="bilinear", antialias=True)
+    return _for_browser(picture)
 
 
 def covered(head: Head) -> tuple[int, int, int, int]:
@@ -35,9 +48,9 @@ def covered(head: Head) -> tuple[int, int, int, int]:
     return int(xs.min()), int(ys.min()), int(xs.max()) + 1, int(ys.max()) + 1
 
 
-def images(pictures: Sequence[Tensor]) -> dict[str, list[Any]]:
-    """[1, C, H, W] pictures, for ComfyUI's own image preview."""
-    return {"images": [thumbnail(picture) for picture in pictures]}
+def images(pictures: Iterable[Tensor]) -> dict[str, list[Any]]:
+    """[1, C, H, W] pictures for ComfyUI's own preview. That labels them with their size, so none is reduced."""
+    return {"images": [_for_browser(picture) for picture in pictures]}
 
 
 def notes(batch: Sequence[Sequence[str]]) -> dict[str, list[Any]]:
@@ -45,21 +58,38 @@ def notes(batch: Sequence[Sequence[str]]) -> dict[str, list[Any]]:
     return {"hair_notes": [named(note, index, len(batch)) for index, own in enumerate(batch) for note in own]}
 
 
-def stage_output(latents: Sequence[Latent], *more: Tensor) -> io.NodeOutput:
-    """A stage's latents, their previews and any further outputs, with the previews shown in the node."""
+def previews(batch: Batch[Head | Latent | Objective]) -> list[Tensor]:
+    """A [1, 3, H, W] picture of the canvas for each value. That of a faceless photo is grey."""
     from ..hair_pipeline.previews import preview
 
-    pictures = [preview(latent) for latent in latents]
-    boxes = [covered(latent.warp.onto if latent.warp else latent.head) for latent in latents]
-    parts = [one[..., top:bottom, left:right] for one, (left, top, right, bottom) in zip(pictures, boxes, strict=True)]
-    return io.NodeOutput(tuple(latents), image_batch(pictures), *more, ui=images(parts))
+    return [blank(1, 3, *canvas.SIZE) + _BACKING if isinstance(one, Faceless) else preview(one) for one in batch]
 
 
-def result_output(results: Sequence[Result]) -> io.NodeOutput:
-    """The values of `sockets.result_outputs`, with the photos and their warnings shown in the node."""
+def masks(batch: Batch[Any], of: Callable[[Any], tuple[Head, Tensor]]) -> Tensor:
+    """A MASK in the source photos' frame. `of` gives a value's source and its [1, 1, H, W] map of the canvas."""
+    from ..hair_pipeline.previews import on_photo
+
+    return mask_batch(no_mask(one.photo) if isinstance(one, Faceless) else on_photo(*of(one)) for one in batch)
+
+
+def stage_output(latents: Batch[Latent], *more: Tensor) -> io.NodeOutput:
+    """A stage's latents, their previews and any further outputs, with the previews shown in the node."""
+    pictures = previews(latents)
+    return io.NodeOutput(latents, image_batch(pictures), *more, ui=images(pictures))
+
+
+def _finished(one: Result | Faceless) -> Result:
+    return Result(one.photo, no_mask(one.photo), no_mask(one.photo), one.notes) if isinstance(one, Faceless) else one
+
+
+def result_output(batches: Sequence[Batch[Result]]) -> io.NodeOutput:
+    """The lists of `sockets.result_outputs`, with the photos and their warnings shown in the node."""
+    finished = [[_finished(one) for one in batch] for batch in batches]
+    results = [result for batch in finished for result in batch]
     return io.NodeOutput(
-        image_batch(with_alpha(result.photo) for result in results),
-        mask_batch(result.hair for result in results),
-        mask_batch(result.uncovered for result in results),
-        ui=images([result.photo.pixels for result in results]) | notes([result.notes for result in results]),
+        [image_batch(with_alpha(result.photo) for result in batch) for batch in finished],
+        [mask_batch(result.hair for result in batch) for batch in finished],
+        [mask_batch(result.uncovered for result in batch) for batch in finished],
+        [transparency_of(result.photo for result in batch) for batch in finished],
+        ui=images(flattened(result.photo) for result in results) | notes([result.notes for result in results]),
     )

@@ -4,6 +4,7 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Head
 from . import display, host, settings, sockets
+from .batches import Batch, Faceless, models_of
 
 
 class Embed(io.ComfyNode):
@@ -23,9 +24,11 @@ class Embed(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, head: tuple[Head, ...], preset: settings.Choice = None, seed: int = 0) -> io.NodeOutput:
-        with host.working(head[0].models):
+    def execute(cls, head: Batch[Head], preset: settings.Choice = None, seed: int = 0) -> io.NodeOutput:
+        with host.working(models_of(head)):
             from ..hair_pipeline.stages.embed import embed_all
 
             chosen = settings.chosen("embed", preset)
-            return display.stage_output(tuple(embed_all(head, chosen, seed, host.progress)))
+            heads = [one for one in head if not isinstance(one, Faceless)]
+            latents = iter(embed_all(heads, chosen, seed, host.progress) if heads else ())
+            return display.stage_output(tuple(one if isinstance(one, Faceless) else next(latents) for one in head))

@@ -2,7 +2,7 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import example_photo, folders
+from . import example_photo, folders, own_photo
 from .align_target import AlignTarget
 from .blend import Blend
 from .colour import Colour
@@ -16,6 +16,7 @@ from .load_models import LoadModels
 from .mix import Mix
 from .objective_mask import ObjectiveMask
 from .paste_back import PasteBack
+from .photo_list import PhotoList
 from .save_latent import SaveLatent
 from .stage_sheet import StageSheet
 from .transfer import Transfer
@@ -25,6 +26,7 @@ class HairExtension(ComfyExtension):
     async def on_load(self) -> None:
         folders.register()
         example_photo.serve()
+        own_photo.serve()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
@@ -42,6 +44,7 @@ class HairExtension(ComfyExtension):
             SaveLatent,
             LoadLatent,
             example_photo.ExamplePhoto,
+            PhotoList,
             Compare,
             Grid,
             StageSheet,

@@ -14,6 +14,10 @@ def models() -> Path:
     return Path(folder_paths.get_folder_paths("hair")[0])
 
 
+def photos() -> Path:
+    return Path(folder_paths.get_input_directory())
+
+
 def haircuts() -> Path:
     """The user's library of saved latents."""
     return Path(folder_paths.get_output_directory(), "haircuts")

@@ -1,9 +1,11 @@
 """The Haircut Grid node."""
 
+from collections.abc import Sequence
+
 from comfy_api.latest import io
 from torch import Tensor
 
-from . import sockets
+from . import display, sockets
 from .convert import image_batch, to_photo
 
 
@@ -13,10 +15,11 @@ class Grid(io.ComfyNode):
         return sockets.schema(
             "HairGrid",
             "Haircut Grid",
-            "Lays out a batch of photos as one numbered picture.",
+            "Lays out a batch or a list of photos as one numbered picture.",
             group="pictures",
+            is_input_list=True,
             inputs=[
-                io.Image.Input("photos", tooltip="A batch, such as one face with many haircuts."),
+                io.Image.Input("photos", tooltip="A batch or a list, such as one face with many haircuts."),
                 io.Int.Input("columns", optional=True, tooltip="Photos in a row.", default=4, min=1, max=32),
                 io.Int.Input(
                     "size", optional=True, tooltip="Each photo's longer side, in pixels.", default=512, min=64, max=2048
@@ -26,9 +29,11 @@ class Grid(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, photos: Tensor, columns: int = 4, size: int = 512) -> io.NodeOutput:
+    def execute(
+        cls, photos: list[Tensor], columns: Sequence[int] = (4,), size: Sequence[int] = (512,)
+    ) -> io.NodeOutput:
         from ..hair_pipeline.sheets import sheet
 
-        pictures = [to_photo(photo).pixels for photo in photos]
+        pictures = [display.flattened(to_photo(photo)) for batch in photos for photo in batch]
         numbers = [str(index + 1) for index in range(len(pictures))]
-        return io.NodeOutput(image_batch([sheet(pictures, numbers, columns, size)]))
+        return io.NodeOutput(image_batch([sheet(pictures, numbers, columns[0], size[0])]))

@@ -4,7 +4,7 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Latent, Objective
 from . import display, host, settings, sockets
-from .batches import each
+from .batches import Batch, each_face, models_of
 
 
 class InpaintSource(io.ComfyNode):
@@ -21,13 +21,13 @@ class InpaintSource(io.ComfyNode):
 
     @classmethod
     def execute(
-        cls, source: tuple[Latent, ...], objective: tuple[Objective, ...], preset: settings.Choice = None
+        cls, source: Batch[Latent], objective: Batch[Objective], preset: settings.Choice = None
     ) -> io.NodeOutput:
-        with host.working(source[0].head.models):
+        with host.working(models_of(source)):
             from ..hair_pipeline.stages.inpaint import inpaint
 
             chosen = settings.chosen("inpaint", preset)
-            inpainted = each(
+            inpainted = each_face(
                 lambda person, labels: inpaint(person, labels, chosen, host.progress),
                 source=source,
                 objective=objective,

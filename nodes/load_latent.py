@@ -50,4 +50,4 @@ class LoadLatent(io.ComfyNode):
     @classmethod
     def execute(cls, file: str, models: Models | None = None) -> io.NodeOutput:
         with host.working(models) as loaded:
-            return display.stage_output([load_latent(inside(folders.haircuts(), file), loaded)])
+            return display.stage_output((load_latent(inside(folders.haircuts(), file), loaded),))

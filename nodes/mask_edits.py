@@ -1,9 +1,10 @@
 """The brush strokes that the Objective Mask editor stores in a workflow. They may come from a stranger.
 
-    v1;hair 12 200 150 210 152;erase 6 205 151
+    v2;photo MARK;hair 12 200 150 210 152;erase 6 205 151
 
-After the version, each stroke is a brush, a radius, and the x and y of one or more points, all in whole
-canvas pixels. The canvas is fixed to the face, so strokes stay in place when the photo changes.
+After the version, each stroke is a brush, a radius, and the x and y of one or more points, all in whole canvas pixels.
+`photo` ties the strokes after it to the face with that mark (likeness.py). Strokes before any, which are all those of
+v1, apply to every photo.
 """
 
 import re
@@ -17,11 +18,18 @@ from torch import Tensor
 from ..hair_pipeline import canvas
 from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.labels import Brush
+from . import likeness
 
-VERSION = "v1"  # a change to the canvas moves every stored stroke, and needs a new version
+VERSIONS = ("v1", "v2")  # a change to the canvas moves every stored stroke, and needs a new version
 MAX_LENGTH = 65_536  # characters, which also bounds the time to draw them
 MAX_RADIUS = 64
-BRUSHES = {"hair": Brush.HAIR, "skin": Brush.SKIN, "background": Brush.BACKGROUND, "erase": Brush.NONE}
+BRUSHES = {
+    "hair": Brush.HAIR,
+    "remove": Brush.REMOVE,
+    "skin": Brush.SKIN,
+    "background": Brush.BACKGROUND,
+    "erase": Brush.NONE,
+}
 _STROKE = re.compile(rf"({'|'.join(BRUSHES)}) ([0-9]{{1,4}})((?: [0-9]{{1,4}} [0-9]{{1,4}})+)")
 
 
@@ -30,6 +38,7 @@ class Stroke:
     brush: Brush
     radius: int
     points: tuple[tuple[int, int], ...]
+    mark: str | None = None  # of the face that it was painted on
 
 
 def parse(text: str) -> tuple[Stroke, ...]:
@@ -38,10 +47,29 @@ def parse(text: str) -> tuple[Stroke, ...]:
         raise _refusal(f"they are longer than {MAX_LENGTH} characters")
     if not text.strip():
         return ()
-    version, *strokes = text.strip().split(";")
-    if version != VERSION:
-        raise _refusal(f"they do not start with {VERSION}, so they are damaged or from a newer plugin")
-    return tuple(_stroke(stroke, number) for number, stroke in enumerate(strokes, 1))
+    version, *entries = text.strip().split(";")
+    if version not in VERSIONS:
+        raise _refusal(f"they do not start with {' or '.join(VERSIONS)}, so they are damaged or from a newer plugin")
+    strokes: list[Stroke] = []
+    mark = None
+    for entry in entries:
+        if entry.startswith("photo "):
+            if not likeness.MARK.fullmatch(mark := entry.removeprefix("photo ")):
+                raise _refusal("the mark of their photo is damaged")
+        else:
+            strokes.append(_stroke(entry, len(strokes) + 1, mark))
+    return tuple(strokes)
+
+
+def known_as(strokes: tuple[Stroke, ...], mark: str) -> str:
+    """The mark under which the strokes know this face, or else its own."""
+    return next((one.mark for one in strokes if one.mark and likeness.alike(one.mark, mark)), mark)
+
+
+def on_face(strokes: tuple[Stroke, ...], mark: str) -> tuple[Stroke, ...]:
+    """The strokes that apply to the face with this mark."""
+    known = known_as(strokes, mark)
+    return tuple(one for one in strokes if one.mark in (None, known))
 
 
 def paint(strokes: tuple[Stroke, ...]) -> Tensor:
@@ -55,7 +83,7 @@ def paint(strokes: tuple[Stroke, ...]) -> Tensor:
     return torch.from_numpy(np.array(picture))[None, None]
 
 
-def _stroke(text: str, number: int) -> Stroke:
+def _stroke(text: str, number: int, mark: str | None) -> Stroke:
     match = _STROKE.fullmatch(text)
     if not match:
         raise _refusal(f"stroke {number} is not a brush, a radius and pairs of whole numbers")
@@ -65,7 +93,7 @@ def _stroke(text: str, number: int) -> Stroke:
         raise _refusal(f"the radius of stroke {number} is not between 1 and {MAX_RADIUS}")
     if max(xs) >= canvas.WIDTH or max(ys) >= canvas.HEIGHT:
         raise _refusal(f"stroke {number} leaves the {canvas.WIDTH} x {canvas.HEIGHT} canvas")
-    return Stroke(BRUSHES[match[1]], radius, tuple(zip(xs, ys, strict=True)))
+    return Stroke(BRUSHES[match[1]], radius, tuple(zip(xs, ys, strict=True)), mark)
 
 
 def _refusal(reason: str) -> HairError:

@@ -5,7 +5,7 @@ from comfy_api.latest import io
 from ..hair_pipeline.presets import DEFAULT_PRESET, PRESETS
 from ..hair_pipeline.values import Latent
 from . import display, host, settings, sockets
-from .batches import each
+from .batches import Batch, each, models_of, with_faces
 
 
 class Mix(io.ComfyNode):
@@ -36,10 +36,14 @@ class Mix(io.ComfyNode):
 
     @classmethod
     def execute(
-        cls, first: tuple[Latent, ...], second: tuple[Latent, ...], weight: float = 0.5, preset: str = DEFAULT_PRESET
+        cls, first: Batch[Latent], second: Batch[Latent], weight: float = 0.5, preset: str = DEFAULT_PRESET
     ) -> io.NodeOutput:
-        with host.working(first[0].head.models):
+        with host.working(models_of(first)):
             from ..hair_pipeline.mix import mix
 
-            mixed = each(lambda a, b: mix(a, b, weight, PRESETS[preset], host.progress), first=first, second=second)
+            mixed = each(
+                lambda a, b: mix(a, b, weight, PRESETS[preset], host.progress),
+                first=with_faces("First haircut", first),
+                second=with_faces("Second haircut", second),
+            )
             return display.stage_output(mixed)

@@ -11,23 +11,27 @@ from torch import Tensor
 
 from ..hair_pipeline import canvas
 from ..hair_pipeline.labels import PALETTE, Label, colourise
-from ..hair_pipeline.values import Latent, Objective
-from . import display, host, mask_edits, sockets
-from .batches import each
-from .convert import MaskMode, image_batch, mask_batch, to_shapes
+from ..hair_pipeline.memory import measured_once
+from ..hair_pipeline.values import Head, Latent, Objective
+from . import display, host, likeness, mask_edits, sockets
+from .batches import Batch, Faceless, each_face, models_of, with_faces
+from .convert import MaskMode, image_batch, to_shapes
 
 if TYPE_CHECKING:
     from ..hair_pipeline.stages.objective import Shape
 
 EDITS_SIDE = 2048  # the most pixels along the photo at which strokes are handed to the library
+OTHER_PHOTO = "Your strokes were painted on another photo. They are kept for it, and not used here."
+REMOVE_COLOUR = (235, 60, 60)
 EDITOR = {
     "widgetType": "HAIR_EDITS",
     "editor": {
-        "version": mask_edits.VERSION,
+        "version": mask_edits.VERSIONS[-1],
         "size": [canvas.WIDTH, canvas.HEIGHT],
         "maxLength": mask_edits.MAX_LENGTH,
         "maxRadius": mask_edits.MAX_RADIUS,
-        "colours": {label.name.lower(): PALETTE[label] for label in (Label.HAIR, Label.SKIN, Label.BACKGROUND)},
+        "colours": {label.name.lower(): PALETTE[label] for label in (Label.HAIR, Label.SKIN, Label.BACKGROUND)}
+        | {"remove": REMOVE_COLOUR},
     },
 }
 
@@ -64,34 +68,46 @@ class ObjectiveMask(io.ComfyNode):
     @classmethod
     def execute(
         cls,
-        source: tuple[Latent, ...],
-        aligned: tuple[Latent, ...],
+        source: Batch[Latent],
+        aligned: Batch[Latent],
         mask: Tensor | None = None,
         mask_mode: MaskMode = "replace",
         keep_hat: bool = False,
         edits: str = "",
     ) -> io.NodeOutput:
-        with host.working(source[0].head.models):
-            from ..hair_pipeline.previews import on_photo, preview
+        with host.working(models_of(source)):
+            from ..hair_pipeline.previews import on_photo
             from ..hair_pipeline.stages.objective import objective_mask
 
             strokes = mask_edits.parse(edits)
-            painted = mask_edits.paint(strokes).float() if strokes else None
 
             def decide(person: Latent, hair: Latent, shape: Shape) -> Objective:
-                if painted is not None:
-                    brushes = on_photo(person.head, painted, EDITS_SIDE, nearest=True)
+                if strokes and (own := mask_edits.on_face(strokes, _mark(person.head))):
+                    brushes = on_photo(person.head, mask_edits.paint(own).float(), EDITS_SIDE, nearest=True)
                     shape = replace(shape, edits=brushes.to(torch.uint8))
                 return objective_mask(person, hair, shape)
 
-            objectives = each(decide, source=source, aligned=aligned, mask=to_shapes(mask, mask_mode, keep_hat))
+            shapes = to_shapes(mask, mask_mode, keep_hat)
+            hairs = with_faces("Reference", aligned, source)  # Align may have been bypassed
+            objectives = each_face(decide, source=source, aligned=hairs, mask=shapes)
+            faces = [one for one in objectives if not isinstance(one, Faceless)]
+            marks = [mask_edits.known_as(strokes, _mark(one.head)) for one in faces]
+            unused = strokes and marks and not any(mask_edits.on_face(strokes, mark) for mark in marks)
             return io.NodeOutput(
                 objectives,
-                image_batch(preview(one) for one in objectives),
-                mask_batch(on_photo(one.head, one.hair) for one in objectives),
-                mask_batch(on_photo(one.head, one.uncovered) for one in objectives),
-                ui={"hair_labels": [_layers(objectives[0])]},
+                image_batch(display.previews(objectives)),
+                display.masks(objectives, lambda one: (one.head, one.hair)),
+                display.masks(objectives, lambda one: (one.head, one.uncovered)),
+                ui={
+                    "hair_labels": [_layers(one) | {"marks": marks} for one in faces[:1]],
+                    "hair_notes": [OTHER_PHOTO] if unused else [],
+                },
             )
+
+
+@measured_once
+def _mark(head: Head) -> str:
+    return likeness.mark_of(head.photo.pixels, head.face)
 
 
 def _layers(objective: Objective) -> dict[str, Any]:

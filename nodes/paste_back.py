@@ -4,7 +4,7 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Latent
 from . import display, host, sockets
-from .batches import each
+from .batches import Batch, Faceless, each_in_lists, models_of
 
 
 class PasteBack(io.ComfyNode):
@@ -15,13 +15,15 @@ class PasteBack(io.ComfyNode):
             "Paste Back",
             "Puts the new hair into the source photo at full resolution. Other pixels stay as they were.",
             group="stages",
+            is_input_list=True,
             inputs=[sockets.LATENT.Input("blended", tooltip="From Blend Hair.")],
             outputs=sockets.result_outputs(),
         )
 
     @classmethod
-    def execute(cls, blended: tuple[Latent, ...]) -> io.NodeOutput:
-        with host.working(blended[0].head.models):
+    def execute(cls, blended: list[Batch[Latent]]) -> io.NodeOutput:
+        with host.working(models_of(blended[0])):
             from ..hair_pipeline.photo.paste import paste_back
 
-            return display.result_output(each(paste_back, blended=blended))
+            results = each_in_lists(lambda one: one if isinstance(one, Faceless) else paste_back(one), blended)
+            return display.result_output(results)

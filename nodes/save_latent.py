@@ -1,6 +1,10 @@
 """The Save Haircut node."""
 
+import unicodedata
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import folder_paths
 from comfy_api.latest import io
@@ -9,7 +13,11 @@ from ..hair_pipeline.latent_files import SUFFIX, save_latent
 from ..hair_pipeline.paths import inside
 from ..hair_pipeline.values import Latent
 from . import folders, host, sockets
-from .batches import each
+from .batches import Batch, each, models_of, with_faces
+
+# By the name that was asked for:
+_files: defaultdict[str, WeakKeyDictionary[Latent, str]] = defaultdict(WeakKeyDictionary)  # where each latent went
+_losses: Counter[str] = Counter()  # how many of those files have been found deleted
 
 
 class SaveLatent(io.ComfyNode):
@@ -35,21 +43,45 @@ class SaveLatent(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, latent: tuple[Latent, ...], name: str = "haircut") -> io.NodeOutput:
-        with host.working(latent[0].head.models):
+    def fingerprint_inputs(cls, name: str | None = "haircut", **_: Any) -> int:
+        """Run again when a file has been deleted. `name` is None when it comes along an edge, and may then be any."""
+        for one in _files:
+            _forget_deleted(one)
+        return _losses.total() if name is None else _losses[name]
+
+    @classmethod
+    def execute(cls, latent: Batch[Latent], name: str = "haircut") -> io.NodeOutput:
+        with host.working(models_of(latent)):
 
             def save(one: Latent) -> str:
-                file = _unused(name)
-                save_latent(one, folders.haircuts() / file)
-                return file
+                if one not in _files[name]:
+                    file = _unused(name)
+                    save_latent(one, folders.haircuts() / file)
+                    _files[name][one] = file
+                return _files[name][one]
 
-            files = list(each(save, latent=latent))
+            files = list(each(save, latent=with_faces("Haircut", latent)))
             return io.NodeOutput(files, ui={"hair_saved": files})
+
+
+def _forget_deleted(name: str) -> None:
+    for latent, file in list(_files[name].items()):
+        if not (folders.haircuts() / file).is_file():
+            del _files[name][latent]
+            _losses[name] += 1
+
+
+def _folded(name: str) -> str:
+    """Equal for names that some disk takes for one."""
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def _unused(name: str) -> str:
     """The next free file for a name, numbered as ComfyUI numbers images, relative to the library."""
     library = folders.haircuts()
     prefix = inside(library, name).relative_to(library)
-    _, stem, number, subfolder, _ = folder_paths.get_save_image_path(str(prefix), str(library))
-    return Path(subfolder, f"{stem}_{number:05}{SUFFIX}").as_posix()
+    folder, stem, number, subfolder, _ = folder_paths.get_save_image_path(str(prefix), str(library))
+    taken = {_folded(path.name) for path in Path(folder).iterdir()}
+    while _folded(file := f"{stem}_{number:05}{SUFFIX}") in taken:
+        number += 1
+    return Path(subfolder, file).as_posix()

@@ -6,6 +6,7 @@ from typing import Any
 
 from comfy_api.latest import io
 
+from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.presets import DEFAULT_PRESET, PRESETS
 
 Choice = dict[str, Any] | None
@@ -26,6 +27,7 @@ FIELD_HELP = {
     "resolution": "The most pixels across the face crop at which hair is carried.",
 }
 FIELD_RANGES = {"resolution": (128, 4096)}
+MOST = {"steps": 10_000, "rate": 0.5, "weight": 100, "strength": 2}  # by the last word of a field's name
 
 
 def preset_input() -> io.Input:
@@ -47,7 +49,20 @@ def chosen(stage: str, choice: Choice) -> Any:
     """The stage's settings for a value of `stage_input`."""
     changes = {name: value for name, value in (choice or {}).items() if value is not None}
     name = changes.pop("preset", DEFAULT_PRESET)
-    return replace(getattr(PRESETS[DEFAULT_PRESET if name == CUSTOM else name], stage), **changes)
+    preset = getattr(PRESETS[DEFAULT_PRESET if name == CUSTOM else name], stage)
+    for field, value in changes.items():  # ComfyUI lets NaN through, and any value that comes along an edge
+        low, high = _range(field, getattr(preset, field))
+        if not low <= value <= high:
+            raise HairError(f"The {field.replace('_', ' ')} must be from {low:g} to {high:g}, not {value}.")
+    return replace(preset, **changes)
+
+
+def _range(name: str, default: float) -> tuple[float, float]:
+    """The values of a field that give a picture. Far beyond them an optimisation overflows."""
+    if name in FIELD_RANGES:
+        return FIELD_RANGES[name]
+    kind = name.rpartition("_")[2]
+    return 0, max(MOST.get(kind, MOST["steps" if isinstance(default, int) else "strength"]), default)
 
 
 def _field_input(name: str, default: float) -> io.Input:
@@ -59,7 +74,7 @@ def _field_input(name: str, default: float) -> io.Input:
     shared = {"optional": True, "tooltip": tooltip, "default": default}
     if isinstance(default, bool):
         return io.Boolean.Input(name, **shared)
-    low, high = FIELD_RANGES.get(name, (0, max(10_000, default)))
+    low, high = _range(name, default)
     if isinstance(default, int):
-        return io.Int.Input(name, min=low, max=high, **shared)
+        return io.Int.Input(name, min=int(low), max=int(high), **shared)
     return io.Float.Input(name, min=low, max=high, step=10.0 ** (math.floor(math.log10(default or 1)) - 2), **shared)

@@ -86,16 +86,27 @@ def stage_outputs(latent: str) -> list[io.Output]:
     return [LATENT.Output("latent", tooltip=latent), io.Image.Output("preview", tooltip="A picture of that latent.")]
 
 
-def hair_output() -> io.Output:
-    return io.Mask.Output("hair", "hair mask", "The new hair, at the size of the source photo.")
+def transparency_input() -> io.Input:
+    tooltip = "Where a cut-out is transparent: the MASK of its Load Image. The result is then a cut-out too."
+    return io.Mask.Input("transparency", optional=True, tooltip=tooltip)
 
 
-def uncovered_output() -> io.Output:
-    return io.Mask.Output(
-        "uncovered", "uncovered mask", "What the old hair hid and the new does not, for any inpainting node to redo."
-    )
+def hair_output(**options: Any) -> io.Output:
+    return io.Mask.Output("hair", "hair mask", "The new hair, at the size of the source photo.", **options)
+
+
+def uncovered_output(**options: Any) -> io.Output:
+    tooltip = "What the old hair hid and the new does not, for any inpainting node to redo."
+    return io.Mask.Output("uncovered", "uncovered mask", tooltip, **options)
 
 
 def result_outputs() -> list[io.Output]:
-    photo = io.Image.Output("photo", tooltip="The source photo with its new hair, at its own size.")
-    return [photo, hair_output(), uncovered_output()]
+    """For a node that takes whole lists."""
+    return [
+        io.Image.Output("photo", tooltip="The source photo with its new hair, at its own size.", is_output_list=True),
+        hair_output(is_output_list=True),
+        uncovered_output(is_output_list=True),
+        io.Mask.Output(
+            "transparency", tooltip="Where the result is transparent, as Load Image gives it.", is_output_list=True
+        ),
+    ]

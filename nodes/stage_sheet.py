@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..hair_pipeline.values import Latent, Objective
 from . import display, host, sockets
-from .batches import each
+from .batches import Batch, Faceless, each_face, models_of
 from .convert import image_batch
 
 
@@ -28,20 +28,20 @@ class StageSheet(io.ComfyNode):
                 sockets.LATENT.Input("inpainted", tooltip="From Inpaint Source."),
                 sockets.LATENT.Input("blended", tooltip="From Blend Hair."),
             ],
-            outputs=[io.Image.Output("sheet", tooltip="One sheet for each result.")],
+            outputs=[io.Image.Output("sheet", tooltip="One sheet for each result that has a face.")],
         )
 
     @classmethod
     def execute(
         cls,
-        source: tuple[Latent, ...],
-        reference: tuple[Latent, ...],
-        aligned: tuple[Latent, ...],
-        objective: tuple[Objective, ...],
-        inpainted: tuple[Latent, ...],
-        blended: tuple[Latent, ...],
+        source: Batch[Latent],
+        reference: Batch[Latent],
+        aligned: Batch[Latent],
+        objective: Batch[Objective],
+        inpainted: Batch[Latent],
+        blended: Batch[Latent],
     ) -> io.NodeOutput:
-        with host.working(source[0].head.models):
+        with host.working(models_of(source)):
             from ..hair_pipeline.previews import intermediates
             from ..hair_pipeline.sheets import sheet
 
@@ -49,7 +49,7 @@ class StageSheet(io.ComfyNode):
                 pictures = intermediates(*stages)
                 return sheet(list(pictures.values()), [name.replace("-", " ") for name in pictures])
 
-            sheets = each(
+            sheets: Batch[Any] = each_face(
                 lay_out,
                 source=source,
                 reference=reference,
@@ -58,4 +58,5 @@ class StageSheet(io.ComfyNode):
                 inpainted=inpainted,
                 blended=blended,
             )
-            return io.NodeOutput(image_batch(sheets), ui={"images": [display.thumbnail(one, 2048) for one in sheets]})
+            made = [one for one in sheets if not isinstance(one, Faceless)] or display.previews(sheets[:1])
+            return io.NodeOutput(image_batch(made), ui=display.images(made))

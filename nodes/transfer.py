@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
 
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.presets import DEFAULT_PRESET
-from ..hair_pipeline.values import Head, Result
+from ..hair_pipeline.values import Photo, Result
 from . import display, host, settings, sockets
-from .batches import each
-from .convert import AnyColour, MaskMode, Rgb, to_colours, to_photo, to_shapes
+from .batches import Faceless, blaming, calls, each_in_lists, paired
+from .convert import AnyColour, MaskMode, to_colours, to_head, to_photos, to_shapes, with_hair
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
-    from ..hair_pipeline.stages.objective import Shape
+    from ..hair_pipeline.transfer import Options
 
 BOTH = "shape and colour"
 TAKE: dict[str, Literal["both", "shape", "colour"]] = {BOTH: "both", "shape only": "shape", "colour only": "colour"}
@@ -30,9 +33,14 @@ class Transfer(io.ComfyNode):
             "Hair Transfer",
             "Gives the person in one photo the hairstyle from another.",
             search_aliases=["hairstyle", "haircut", "hair swap", "hair color"],
+            is_input_list=True,
             inputs=[
                 io.Image.Input("source", tooltip="The person who gets new hair: an uncropped photo, or a batch."),
-                io.Image.Input("reference", tooltip="A photo of the hair to copy, in any pose, or a batch."),
+                io.Image.Input(
+                    "reference",
+                    optional=True,
+                    tooltip="A photo of the hair to copy, in any pose, or a batch. A new colour alone needs none.",
+                ),
                 sockets.colour_input(),
                 settings.preset_input(),
                 io.Combo.Input(
@@ -43,40 +51,80 @@ class Transfer(io.ComfyNode):
                 *sockets.shape_inputs(),
                 sockets.models_input(),
                 sockets.seed_input(),
+                sockets.transparency_input(),
             ],
             outputs=sockets.result_outputs(),
         )
 
     @classmethod
-    def execute(
-        cls,
-        source: Tensor,
-        reference: Tensor,
-        colour: AnyColour = None,
-        preset: str = DEFAULT_PRESET,
-        take: str = BOTH,
-        face: int = 0,
-        reference_face: int = 0,
-        mask: Tensor | None = None,
-        mask_mode: MaskMode = "replace",
-        keep_hat: bool = False,
-        models: Models | None = None,
-        seed: int = 0,
-    ) -> io.NodeOutput:
-        with host.working(models) as loaded:
-            from ..hair_pipeline.transfer import Options, run_stages
+    def execute(cls, models: list[Models] | None = None, **lists: list[Any]) -> io.NodeOutput:
+        with host.working(models[0] if models else None) as loaded:
+            photos = cache(to_photos)  # one copy of a photo, however many others it goes with
+            jobs = [_jobs(loaded, photos, **call) for call in calls(lists)]
+            checked = each_in_lists(lambda job: _checked(loaded, job), jobs)
+            return display.result_output(each_in_lists(lambda job: _run(loaded, job), checked))
 
-            shared = Options(preset, face or None, reference_face or None, seed, take=TAKE[take])
 
-            def run(person: Tensor, hair: Tensor, dye: Head | Rgb | None, shape: Shape) -> Result:
-                options = replace(shared, colour=dye, shape=shape)
-                return run_stages(loaded, to_photo(person), to_photo(hair), options, host.progress).result
+@dataclass(frozen=True)
+class _Job:
+    source: Photo
+    reference: Photo | None  # None where only the colour changes, and `options` holds it
+    options: Options
 
-            results = each(
-                run,
-                source=source.unbind(),
-                reference=reference.unbind(),
-                colour=to_colours(colour, loaded),
-                mask=to_shapes(mask, mask_mode, keep_hat),
-            )
-            return display.result_output(results)
+
+def _jobs(
+    models: Models,
+    photos: Callable[[Tensor, Tensor | None], Sequence[Photo]],
+    source: Tensor,
+    reference: Tensor | None = None,
+    colour: AnyColour = None,
+    preset: str = DEFAULT_PRESET,
+    take: str = BOTH,
+    face: int = 0,
+    reference_face: int = 0,
+    mask: Tensor | None = None,
+    mask_mode: MaskMode = "replace",
+    keep_hat: bool = False,
+    seed: int = 0,
+    transparency: Tensor | None = None,
+) -> list[_Job]:
+    from ..hair_pipeline.transfer import Options
+
+    shared = Options(preset, face or None, reference_face or None, seed, take=TAKE[take])
+    if colour is not None and (reference is None or shared.take == "colour"):
+        reference, shared = None, replace(shared, take="colour", reference_face=shared.face)
+    elif reference is None:
+        raise HairError("Connect a reference for a new haircut, or a colour to dye the source's own.")
+    with blaming("Source"):
+        sources = photos(source, transparency)
+    with blaming("Reference"):
+        references = [None] if reference is None else photos(reference, None)
+    rows = paired(
+        source=sources,
+        reference=references,
+        colour=to_colours(colour, models),
+        mask=to_shapes(mask, mask_mode, keep_hat),
+    )
+    return [_Job(person, hair, replace(shared, colour=dye, shape=shape)) for person, hair, dye, shape in rows]
+
+
+def _checked(models: Models, job: _Job) -> _Job | Faceless:
+    """Raise whatever the photos would raise later, when other jobs' work would be lost with it."""
+    if job.reference is not None:
+        with blaming("Reference"):
+            head = to_head(models, job.reference, job.options.reference_face or 0)
+            if isinstance(head, Faceless):
+                raise HairError(head.reason)
+            if job.options.take == "colour":
+                with_hair(head)
+    with blaming("Source"):
+        head = to_head(models, job.source, job.options.face or 0)
+    return head if isinstance(head, Faceless) else job
+
+
+def _run(models: Models, job: _Job | Faceless) -> Result | Faceless:
+    from ..hair_pipeline.transfer import run_stages
+
+    if isinstance(job, Faceless):
+        return job
+    return run_stages(models, job.source, job.reference or job.source, job.options, host.progress).result

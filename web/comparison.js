@@ -1,6 +1,6 @@
 // Before and After: two photos, and a divider that follows the pointer.
 
-import { addPanel, address, button, element, frame, onOutput, picture } from "./panel.js";
+import { addPanel, button, element, frame, onOutput, picture, show } from "./panel.js";
 
 export function addComparison(node) {
   const after = picture({ onload: () => view.shape(after.naturalWidth, after.naturalHeight) });
@@ -11,27 +11,27 @@ export function addComparison(node) {
   let pairs = [];
   let at = 0;
 
-  function show(index) {
+  function turnTo(index) {
     at = (index + pairs.length) % pairs.length;
-    before.src = address(pairs[at].before);
-    after.src = address(pairs[at].after);
+    show(before, pairs[at]?.before);
+    show(after, pairs[at]?.after);
     counter.textContent = `${at + 1} of ${pairs.length}`;
   }
 
   pager.append(
-    button("‹", "Previous", () => show(at - 1)),
+    button("‹", "Previous", () => turnTo(at - 1)),
     counter,
-    button("›", "Next", () => show(at + 1)),
+    button("›", "Next", () => turnTo(at + 1)),
   );
   view.box.onpointermove = (event) => {
     const { left, width } = view.box.getBoundingClientRect();
     view.box.style.setProperty("--split", `${(100 * (event.clientX - left)) / width}%`);
   };
-  onOutput(node, "hair_pairs", (latest) => {
-    pairs = latest;
-    pager.hidden = pairs.length === 1;
-    view.ready();
-    show(0);
+  onOutput(node, (output) => {
+    pairs = output.hair_pairs ?? [];
+    pager.hidden = pairs.length < 2;
+    view.wait(!pairs.length);
+    turnTo(0);
   });
   addPanel(node, "comparison", [view.room, pager], { getMinHeight: () => 260 });
 }

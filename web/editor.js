@@ -1,13 +1,16 @@
-// Objective Mask: paint hair, skin and background over the photo.
+// Objective Mask: add hair and take it away, over the photo.
 
-import { app } from "../../scripts/app.js";
-import { addPanel, address, button, element, frame, onOutput, picture, place } from "./panel.js";
+import { popUp } from "./notes.js";
+import { addPanel, button, edit, element, frame, onOutput, picture, place, show } from "./panel.js";
 import { decode, draw, encode } from "./strokes.js";
 
-const BRUSHES = [
-  ["hair", "Hair", "Paint where there should be hair."],
-  ["skin", "Skin", "Paint where skin should show."],
-  ["background", "Background", "Paint where the background should show."],
+const SHAPING = [
+  ["hair", "Add hair", "Paint where there should be hair."],
+  ["remove", "Remove hair", "Paint where there should be none. Whatever lies beneath it shows."],
+];
+const CORRECTING = [
+  ["skin", "Skin", "Where the head under the old hair was guessed too small, make it skin."],
+  ["background", "Background", "Where the head under the old hair was guessed too large, make it background."],
   ["erase", "Eraser", "Take your own strokes away."],
 ];
 const LEAST_STEP = 3; // canvas pixels between stored points
@@ -22,7 +25,7 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
   const context = sheet.getContext("2d");
   const radius = element("input", { type: "range", min: 1, max: maxRadius, value: 10, title: "Brush size" });
   const showLabels = element("input", { type: "checkbox", checked: true });
-  const brushes = BRUSHES.map(([key, text, title]) => {
+  const brushes = [...SHAPING, ...CORRECTING].map(([key, text, title]) => {
     const tool = button(text, title, () => pick(key));
     tool.value = key;
     if (key in colours) tool.style.borderBottomColor = `rgb(${colours[key]})`;
@@ -32,8 +35,11 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
   let cleared = ""; // what Clear took away, for Undo
   let brush;
   let stroke = null; // the one being painted
+  let marks = []; // of the faces in the last run; the first is the one that is shown
 
   const stored = () => (text.length > maxLength ? [] : decode(text));
+  const current = () => marks[0] ?? stored().at(-1)?.mark ?? null;
+  const applies = (one, mark) => one.mark === null || one.mark === mark;
 
   function pick(key) {
     brush = key;
@@ -42,7 +48,8 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
 
   function redraw() {
     context.clearRect(0, 0, width, height);
-    for (const one of stored()) draw(context, one, colours);
+    const mark = current();
+    for (const one of stored()) if (applies(one, mark)) draw(context, one, colours);
   }
 
   function zoomTo([left, top, right, bottom]) {
@@ -52,9 +59,15 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
   }
 
   function change(value) {
-    app.canvas.emitBeforeChange();
-    widget.value = value;
-    app.canvas.emitAfterChange();
+    edit(() => (widget.value = value));
+  }
+
+  /** Strokes that know no photo belong to the first that they are seen on. */
+  function adopt() {
+    const strokes = stored();
+    if (new Set(marks).size !== 1 || strokes.every((one) => one.mark)) return;
+    const tied = encode(strokes.map((one) => ({ ...one, mark: one.mark ?? marks[0] })), version);
+    if (tied.length <= maxLength) change(tied);
   }
 
   function follow(event) {
@@ -74,7 +87,7 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
   sheet.onpointerdown = (event) => {
     if (event.button !== 0) return;
     sheet.setPointerCapture(event.pointerId);
-    stroke = { brush, radius: radius.valueAsNumber, points: [] };
+    stroke = { brush, radius: radius.valueAsNumber, points: [], mark: current() };
     follow(event);
   };
   sheet.onpointermove = follow;
@@ -85,23 +98,25 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
     cleared = "";
     if (longer.length <= maxLength) return change(longer);
     redraw();
-    const detail = "The workflow holds no more strokes. Undo some, or connect a mask.";
-    app.extensionManager.toast.add({ severity: "warn", summary: "Objective Mask", detail, life: 6000 });
+    popUp("warn", "The workflow holds no more strokes. Undo some, or connect a mask.");
   };
   showLabels.onchange = () => (labels.hidden = !showLabels.checked);
 
   const undo = button("Undo", "Take back the last stroke.", () => {
-    change(text ? encode(stored().slice(0, -1), version) : cleared);
+    const [strokes, mark] = [stored(), current()];
+    const last = strokes.findLast((one) => applies(one, mark));
+    change(text ? encode(strokes.filter((one) => one !== last), version) : cleared);
     cleared = "";
   });
-  const clear = button("Clear", "Remove every stroke.", () => {
+  const clear = button("Clear", "Remove every stroke, on every photo.", () => {
     cleared = text || cleared;
     change("");
   });
   const toggle = element("label", { title: "Show the labels of the last run." }, showLabels, "Labels");
-  const rows = [brushes, [radius, toggle, undo, clear]].map((row) =>
-    element("div", { className: "hair-tools" }, ...row),
+  const rows = [brushes.slice(0, SHAPING.length), brushes.slice(SHAPING.length), [radius, toggle, undo, clear]].map(
+    (row) => element("div", { className: "hair-tools" }, ...row),
   );
+  rows[0].classList.add("hair-main");
   const widget = addPanel(node, name, [...rows, view.room], {
     getMinHeight: () => 380,
     getValue: () => text,
@@ -110,11 +125,15 @@ export function addEditor(node, name, { version, size: [width, height], maxLengt
       redraw();
     },
   });
-  onOutput(node, "hair_labels", ([latest]) => {
-    photo.src = address(latest.photo);
-    labels.src = address(latest.labels);
-    zoomTo(latest.view);
-    view.ready();
+  onOutput(node, (output, fresh) => {
+    const latest = output.hair_labels?.[0];
+    marks = output.hair_labels?.flatMap((one) => one.marks) ?? [];
+    show(photo, latest?.photo);
+    show(labels, latest?.labels);
+    view.wait(!latest);
+    if (latest) zoomTo(latest.view);
+    if (fresh) adopt();
+    redraw();
   });
   zoomTo([0, 0, width, height]);
   pick("hair");

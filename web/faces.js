@@ -1,37 +1,61 @@
-// Crop Head: the faces that it found, numbered. A click picks one.
+// Crop Head: the faces that it found, numbered. A click picks one, for as long as the photo stays.
 
-import { addPanel, address, button, element, frame, onChange, onOutput, picture, place } from "./panel.js";
+import { popUp } from "./notes.js";
+import { addPanel, button, edit, element, frame, onChange, onOutput, picture, place, show } from "./panel.js";
 
-export function addFacePicker(node) {
+export function addFacePicker(node, name) {
   const choice = node.widgets.find((widget) => widget.name === "face");
   const photo = picture();
   const faces = element("div");
   const view = frame("Run to see the faces, then click one.", photo, faces);
-  let cropped = 0;
+  let found;
+  let clicked = ""; // the mark of the face, as nodes/likeness.py writes it
 
-  function mark() {
-    [...faces.children].forEach((face, index) => (face.ariaPressed = index + 1 === (choice.value || cropped)));
+  function highlight() {
+    [...faces.children].forEach((face, index) => (face.ariaPressed = index + 1 === (choice.value || found.face)));
   }
 
-  function faceButton(box, number, size) {
-    const face = button("", `Face ${number}`, () => {
+  function choose(number, mark) {
+    edit(() => {
       choice.value = number;
       choice.callback(number);
-      node.setDirtyCanvas(true);
+      widget.value = mark;
+    });
+    node.setDirtyCanvas(true);
+  }
+
+  function faceButton(box, number) {
+    const face = button("", `Face ${number}`, () => {
+      if (!node.isInputConnected(node.findInputSlot("face"))) {
+        choose(number, found.mark.replace(/^\d+/, number));
+      } else {
+        popUp("info", `The face input is connected. Set it to ${number} where it comes from.`);
+      }
     });
     face.append(element("span", { textContent: number }));
-    place(face, box, size);
+    place(face, box, found.size);
     return face;
   }
 
-  onChange(choice, mark);
-  onOutput(node, "hair_faces", ([found]) => {
-    photo.src = address(found.photo);
-    cropped = found.face;
-    faces.replaceChildren(...found.boxes.map((box, index) => faceButton(box, index + 1, found.size)));
-    view.shape(...found.size);
-    view.ready();
-    mark();
+  onChange(choice, () => {
+    if (clicked && !clicked.startsWith(`${choice.value} `)) widget.value = ""; // a typed number holds for any photo
+    highlight();
   });
-  addPanel(node, "faces", [view.room], { getMinHeight: () => 200 });
+  onOutput(node, (output, fresh) => {
+    found = output.hair_faces?.[0];
+    show(photo, found?.photo);
+    faces.replaceChildren(...(found?.boxes ?? []).map((box, index) => faceButton(box, index + 1)));
+    view.wait(!found);
+    if (!found) return;
+    view.shape(...found.size);
+    if (fresh && found.outlived && found.outlived === clicked) choose(0, "");
+    highlight();
+  });
+  const widget = addPanel(node, name, [view.room], {
+    getMinHeight: () => 200,
+    getValue: () => clicked,
+    setValue: (value) => (clicked = String(value ?? "")),
+  });
+  widget.element.classList.add("hair-faces");
+  return widget;
 }

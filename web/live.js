@@ -1,18 +1,43 @@
-// ComfyUI keeps a node's last live preview for good: in place of its finished pictures in the classic node design,
-// and beneath them in the modern one. These put it away.
+// What a node shows of a run that is over. ComfyUI keeps its last live preview for good, in place of the finished
+// pictures or beneath them, and after a failure it also keeps the outputs of the run before.
 
 import { app } from "../../scripts/app.js";
+import { store } from "./stores.js";
 
-function markFinished(id, finished) {
-  document.querySelector(`[data-node-id="${CSS.escape(id)}"]`)?.toggleAttribute("data-hair-finished", finished);
+/** The key under which ComfyUI holds a node's output and previews. */
+export function locator(node) {
+  return node.graph.isRootGraph ? String(node.id) : `${node.graph.id}:${node.id}`;
 }
 
-export function hideLivePreview(node, locator) {
-  delete app.nodePreviewImages[locator];
-  if (node.graph === app.canvas.graph) markFinished(node.id, true);
+/** The subgraph nodes that a path such as "4:7" leads through, and the node that it ends at. None if it is not open. */
+export function nodesAlong(path) {
+  const nodes = [];
+  for (const id of String(path).split(":")) {
+    const node = (nodes.length ? nodes.at(-1).subgraph : app.rootGraph)?.getNodeById(id);
+    if (!node) return [];
+    nodes.push(node);
+  }
+  return nodes;
 }
 
-/** `path` is the id of a node, after those of the subgraph nodes that it lies in. */
-export function allowLivePreview(path) {
-  markFinished(String(path).split(":").at(-1), false);
+/** A node, and every node of its graph that depends on it. */
+export function withDependants(node) {
+  const found = new Set([node]);
+  for (const one of found) {
+    one.outputs.forEach((_, slot) => one.getOutputNodes(slot)?.forEach((next) => found.add(next)));
+  }
+  return [...found];
+}
+
+export function dropLivePreview(node) {
+  store("nodeOutput").revokePreviewsByLocatorId(locator(node));
+}
+
+export function dropOutput(node) {
+  store("nodeOutput").removeNodeOutputsForNode(node);
+  node.imgs = node.images = node.preview = undefined; // the classic design's copies
+}
+
+export function setOutput(path, output) {
+  store("nodeOutput").setNodeOutputsByExecutionId(path, output);
 }

@@ -1,26 +1,37 @@
-// Warnings about a weak result, and the names of saved files, inside the node.
+// Errors, warnings and the names of files. They lie over the foot of their node, which therefore never grows.
 
 import { app } from "../../scripts/app.js";
-import { addPanel, element } from "./panel.js";
+import { addPanel, element, onOutput } from "./panel.js";
 
-const LINE = 17;
-const LETTER = 6.5;
-const MOST_HEIGHT = 140; // more than this scrolls
+const KINDS = { hair_error: "hair-error", hair_notes: "hair-warning", hair_info: "", hair_saved: "" };
 
-export function showNotes(node, output) {
-  const lines = [
-    ...(output.hair_notes ?? []).map((text) => element("p", { className: "hair-warning", textContent: text })),
-    ...(output.hair_saved ?? []).map((file) => element("p", { textContent: `Saved as ${file}` })),
-  ];
-  const old = node.widgets?.find((widget) => widget.name === "hair_notes");
-  if (old) node.removeWidget(old);
-  if (lines.length) {
-    const rows = (line) => Math.ceil((line.textContent.length * LETTER) / (node.size[0] - 50));
-    const height = () => Math.min(MOST_HEIGHT, 20 + lines.reduce((sum, line) => sum + rows(line) * LINE + 10, 0));
-    addPanel(node, "notes", lines, { getMinHeight: height, getMaxHeight: height });
-    node.expandToFitContent();
+export function addNotes(node) {
+  const list = element("div", { title: "Click to fold or unfold.", onclick: fold });
+  const widget = addPanel(node, "notes", [list], { getMinHeight: () => 0, margin: 0, onDraw: followNode });
+  Object.assign(widget, { computeLayoutSize: undefined, computeSize: () => [0, -4] }); // ComfyUI adds 4
+
+  function fold() {
+    if (getSelection().isCollapsed) list.classList.toggle("hair-folded");
   }
-  node.setDirtyCanvas(true, true);
+
+  function followNode() {
+    list.style.setProperty("--foot", `${node.size[1] - widget.y}px`);
+    list.style.setProperty("--height", `${node.size[1]}px`);
+  }
+
+  onOutput(node, (output) => {
+    const lines = Object.entries(KINDS).flatMap(([key, className]) =>
+      [...new Set(output[key])].map((text) =>
+        element("p", { className, textContent: key === "hair_saved" ? `Saved as ${text}` : text }),
+      ),
+    );
+    list.className = "";
+    list.replaceChildren(...lines);
+  });
+}
+
+export function popUp(severity, detail) {
+  app.extensionManager.toast.add({ severity, summary: "Hair Transfer", detail, life: 15000 });
 }
 
 let told = { run: null, notes: [] };
@@ -32,6 +43,6 @@ export function announceHiddenNotes({ display_node: path, output, prompt_id: run
   for (const detail of output?.hair_notes ?? []) {
     if (told.notes.some((note) => detail.endsWith(note))) continue; // Paste Back repeats those of Crop Head
     told.notes.push(detail);
-    app.extensionManager.toast.add({ severity: "warn", summary: "Hair Transfer", detail, life: 15000 });
+    popUp("warn", detail);
   }
 }

@@ -1,6 +1,7 @@
 // What the plugin's widgets share.
 
 import { api } from "../../scripts/api.js";
+import { app } from "../../scripts/app.js";
 
 const listeners = new WeakMap();
 
@@ -15,7 +16,7 @@ export function button(text, title, onclick) {
 }
 
 /** The address of a picture that a node has put in ComfyUI's temp folder. */
-export function address(file) {
+function address(file) {
   return api.apiURL(`/view?${new URLSearchParams(file)}`);
 }
 
@@ -27,7 +28,8 @@ export function frame(hint, ...layers) {
     box,
     room: element("div", { className: "hair-room" }, box, message),
     shape: (width, height) => box.style.setProperty("--aspect", width / height),
-    ready: () => message.remove(),
+    /** Whether the hint shows. */
+    wait: (waiting) => (message.hidden = !waiting),
   };
 }
 
@@ -59,13 +61,46 @@ export function addPanel(node, name, children, options) {
   return widget;
 }
 
-/** Call `listener` with the list under `key` whenever the node has run. */
-export function onOutput(node, key, listener) {
-  listeners.set(node, (output) => output[key]?.length && listener(output[key]));
+/**
+ * Undo makes every node anew, but the modern design keeps showing the panels of the old ones, which reach nothing.
+ * Put the new ones in their places.
+ */
+export function remountPanels(node) {
+  const shown = document.querySelector(`.lg-node[data-node-id="${CSS.escape(node.id)}"]`);
+  for (const { element: panel } of node.widgets) {
+    if (!panel?.classList.contains("hair-panel")) continue;
+    const old = shown?.querySelector(`.hair-panel.${panel.classList[1]}`);
+    if (old && old !== panel) old.replaceWith(panel);
+  }
 }
 
-export function showOutput(node, output) {
-  listeners.get(node)?.(output);
+/**
+ * Call `listener` with the node's output, which is {} when it has none, and with whether that comes from a run just now
+ * rather than back from Undo or another tab.
+ */
+export function onOutput(node, listener) {
+  listeners.set(node, [...(listeners.get(node) ?? []), listener]);
+}
+
+export function showOutput(node, output, fresh) {
+  for (const listener of listeners.get(node)) listener(output, fresh);
+  node.setDirtyCanvas(true, true);
+}
+
+/** Show a picture from the temp folder, or none. */
+export function show(image, file) {
+  if (file) image.src = address(file);
+  else image.removeAttribute("src");
+}
+
+/** Make changes to the workflow as one step for Undo. */
+export function edit(change) {
+  app.canvas.emitBeforeChange();
+  try {
+    change();
+  } finally {
+    app.canvas.emitAfterChange();
+  }
 }
 
 /** Call `listener` when the user changes one of ComfyUI's own widgets. */

@@ -1,19 +1,26 @@
 // The stored form of brush strokes, and how they are drawn. nodes/mask_edits.py defines and checks it.
 
+/** A stroke's `mark` names the photo that it was painted on. Those that have none apply to every photo. */
 export function encode(strokes, version) {
   if (!strokes.length) return "";
-  return [version, ...strokes.map(({ brush, radius, points }) => [brush, radius, ...points].join(" "))].join(";");
+  const marks = [...new Set([null, ...strokes.map((stroke) => stroke.mark)])];
+  const entries = marks.flatMap((mark) => [
+    ...(mark ? [`photo ${mark}`] : []),
+    ...strokes.filter((one) => one.mark === mark).map((one) => [one.brush, one.radius, ...one.points].join(" ")),
+  ]);
+  return [version, ...entries].join(";");
 }
 
 /** Read what can be read. Damaged text is left for the node to refuse, with its reason. */
 export function decode(text) {
-  return text
-    .split(";")
-    .slice(1)
-    .map((stroke) => {
-      const [brush, radius, ...points] = stroke.split(" ");
-      return { brush, radius: Number(radius), points: points.map(Number) };
-    });
+  const strokes = [];
+  let mark = null;
+  for (const entry of text.split(";").slice(1)) {
+    const [brush, radius, ...points] = entry.split(" ");
+    if (brush === "photo") mark = entry.slice("photo ".length);
+    else strokes.push({ brush, radius: Number(radius), points: points.map(Number), mark });
+  }
+  return strokes;
 }
 
 export function draw(context, { brush, radius, points }, colours) {

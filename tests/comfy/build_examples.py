@@ -31,14 +31,24 @@ TO_SUBGRAPH = """([name, inner]) => {
     node.title = subgraph.name = name;
     for (const seed of subgraph.inputs.slice(2)) subgraph.removeInput(seed);
     ["source", "reference"].forEach((label, i) => subgraph.renameInput(subgraph.inputs[i], label));
-    ["photo", "hair mask", "uncovered mask"].forEach((label, i) => subgraph.renameOutput(subgraph.outputs[i], label));
+    const outputs = ["photo", "hair mask", "uncovered mask", "transparency"];
+    outputs.forEach((label, i) => subgraph.renameOutput(subgraph.outputs[i], label));
+    const expose = (name, slot, users) => {
+        const input = subgraph.addInput(name, users[0].inputs.find((one) => one.name === slot).type);
+        for (const user of users) input.connect(user.inputs.find((one) => one.name === slot), user);
+    };
+    const titled = (title) => subgraph.nodes.filter((one) => one.title === title);
+    expose("preset", "preset", subgraph.nodes.filter((one) => one.findInputSlot("preset") >= 0));
+    expose("face", "face", titled("Crop source"));
+    expose("reference face", "face", titled("Crop reference"));
+    expose("transparency", "transparency", titled("Crop source"));
     node.pos = [0, 0];
     node.setSize([320, node.computeSize()[1]]);
 }"""
 
 
-def lay_out(page, name, columns):
-    page.load(EMPTY, name)
+def lay_out(page, name, columns, first_id=0):
+    page.load(EMPTY | {"last_node_id": first_id}, name)
     page.tab.evaluate(Path(__file__).with_name("lay_out.js").read_text(), json.loads(json.dumps(columns)))
     page.settle()
 
@@ -65,8 +75,11 @@ def thumbnail(columns, result):
 
 
 def build_template(page, name):
-    lay_out(page, name, TEMPLATES[name]())
-    write(WORKFLOWS / f"{name}.json", page.save())
+    # ComfyUI shows a result in whichever open tab has a node with its id.
+    lay_out(page, name, TEMPLATES[name](), first_id=1000 * int(name.split()[0]))
+    workflow = page.save()
+    workflow["extra"]["description"] = TEMPLATES[name].__doc__
+    write(WORKFLOWS / f"{name}.json", workflow)
 
 
 def build_pictures(page, name, preset):
@@ -86,9 +99,7 @@ def build_blueprint(page):
     page.tab.evaluate(TO_SUBGRAPH, [BLUEPRINT, [node["title"] for one in columns[1:-1] for node in one["nodes"]]])
     page.settle()
     workflow = page.save()
-    workflow["extra"] = {
-        "BlueprintDescription": "Hair Transfer as its five stages. Open it to pick faces, paint or tune."
-    }
+    workflow["extra"] = {"BlueprintDescription": "Hair Transfer as its five stages. Open it to paint or tune."}
     write(ROOT / "subgraphs" / f"{BLUEPRINT}.json", workflow)
 
 

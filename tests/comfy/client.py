@@ -46,11 +46,12 @@ class Client:
     def post(self, path, **options):
         return self.http.post(self.address + path, timeout=PATIENCE, **options)
 
-    def upload(self, picture):
-        """Put a Pillow image in ComfyUI's input folder, and return its name for Load Image."""
+    def upload(self, picture, folder="input"):
+        """Put a Pillow image in one of ComfyUI's folders, and return its name for Load Image."""
         data = io.BytesIO()
         picture.save(data, "PNG", compress_level=1)
-        return self.post("/upload/image", files={"image": (f"{uuid.uuid4().hex}.png", data.getvalue())}).json()["name"]
+        files = {"image": (f"{uuid.uuid4().hex}.png", data.getvalue())}
+        return self.post("/upload/image", files=files, data={"type": folder}).json()["name"]
 
     def picture(self, file):
         return Image.open(io.BytesIO(self.get("/view", **file).content))

@@ -1,8 +1,10 @@
 """A second plugin, for the tests only: odd inputs, faults, and a look inside the running ComfyUI."""
 
 import gc
+from pathlib import Path
 
 import comfy.utils
+import folder_paths
 import torch
 from aiohttp import web
 from comfy import model_management
@@ -86,8 +88,20 @@ async def graphs(request):
     return web.json_response(sum(type(one) is torch.Tensor and one.requires_grad for one in gc.get_objects()))
 
 
+@web.middleware
+async def other_front_end(request, handler):
+    """A browser with this cookie gets the front end in the base folder, so that one server can show two."""
+    if "newest" in request.cookies:
+        root = Path(folder_paths.base_path, "newest").resolve()
+        file = (root / (request.path.lstrip("/") or "index.html")).resolve()
+        if file.is_relative_to(root) and file.is_file():
+            return web.FileResponse(file)
+    return await handler(request)
+
+
 class Probe(ComfyExtension):
     async def on_load(self):
+        PromptServer.instance.app.middlewares.append(other_front_end)
         PromptServer.instance.routes.post("/probe/arm")(arm)
         PromptServer.instance.routes.get("/probe/graphs")(graphs)
 

@@ -7,6 +7,7 @@ from PIL import Image
 from hair_pipeline import examples
 
 PLUGIN = "2nd-Copy_of-it"  # the plugin works under any folder name
+OURS = (PLUGIN, "Hair", "HAIR", "/hair/examples", "hair_")  # in a message about our files or nodes
 SOURCE, REFERENCE = "short-dark", "long-blonde"
 STAGES = ["embed source", "align", "inpaint", "blend"]
 
@@ -17,6 +18,18 @@ def example(name):
 
 def shown(link):
     return node("PreviewImage", images=link)
+
+
+def described(link):
+    return node("ProbeDescribe", value=link)
+
+
+def loaded(comfy, image):
+    return node("LoadImage", image=comfy.upload(image))
+
+
+def batch(*names):
+    return node("BatchImagesNode", **{f"images.image{index}": [name, 0] for index, name in enumerate(names)})
 
 
 def with_results(prompt, last):

@@ -26,6 +26,12 @@ def comfyui_folder():
     return Path(os.environ.get("COMFYUI_DIR") or ROOT / ".cache" / "ComfyUI").resolve()
 
 
+def newest_front_end():
+    """The static files of the newest front-end package, which `make test` fetches."""
+    folder = Path(os.environ.get("NEWEST_FRONT_END") or ROOT / ".cache" / "newest-front-end")
+    return folder.resolve() / "comfyui_frontend_package" / "static"
+
+
 @contextmanager
 def running(base, port=0, plugins=None, log=None, flags=()):
     """Yield the address and the process of a ComfyUI that keeps all its files in the folder `base`.

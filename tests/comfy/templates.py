@@ -1,11 +1,14 @@
 """The example workflows and the subgraph blueprint, as columns of nodes. build_examples.py makes their files.
 
-A node's input is a widget's value, or From(title, output) for a link.
+A node's input is a widget's value, or From(title, output) for a link. A template's docstring is its description in
+ComfyUI's menu.
 """
 
 from typing import NamedTuple
 
-from hair_pipeline import canvas
+from plugin import node_module
+
+from hair_pipeline import canvas, examples, read_photo
 
 STAGE = (260, 390)  # room for a preview, in either of ComfyUI's node designs
 RESULT = "Result"  # the title of each workflow's Save Image node
@@ -70,6 +73,7 @@ def stages(reference="Embed reference"):
 
 
 def all_in_one():
+    """Start here: two photos in, and the first comes out with the hair of the second."""
     return [
         column(photo("Source", "short-dark"), photo("Reference", "long-blonde")),
         column(
@@ -85,6 +89,7 @@ def all_in_one():
 
 
 def five_stages():
+    """See, tune or bypass each step from photo to result."""
     align, objective, inpaint, blend, paste = stages()
     models = From("Load Hair Models")
     sheet = place(
@@ -143,6 +148,7 @@ def five_stages():
 
 
 def colour_from_a_photo():
+    """Take the cut from one photo and the colour from another, or pick a colour."""
     return [
         column(photo("Source", "grey-crop"), photo("Reference", "long-dark")),
         column(
@@ -151,8 +157,8 @@ def colour_from_a_photo():
             note(
                 "The cut comes from **Reference** and the colour from **Colour**.\n\n"
                 "To pick a colour yourself, connect **Hair Colour** in its place.\n\n"
-                "To dye the source's own cut, set **take** to *colour only*.",
-                (280, 150),
+                "To dye the source's own cut, set **take** to *colour only*: that needs no reference.",
+                (280, 170),
             ),
         ),
         column(transfer("Source", "Reference", colour=From("Colour"))),
@@ -165,25 +171,30 @@ def on_canvas(x, y):
     return canvas.LEFT + x * canvas.CROP, canvas.TOP + y * canvas.CROP
 
 
-def fringe():
-    """Stored edits that paint hair over the forehead."""
+def fringe(name):
+    """Stored edits that paint hair over the forehead of an example."""
+    mark = node_module("likeness").mark_of(read_photo(examples.path(name)).pixels, 1)
     rows = [[(0.3, y + 0.04), (0.4, y), (0.5, y - 0.01), (0.6, y), (0.7, y + 0.04)] for y in (0.19, 0.26, 0.33)]
     numbers = [[round(number) for point in row for number in on_canvas(*point)] for row in rows]
-    return ";".join(["v1", *(f"hair {canvas.CROP // 20} {' '.join(map(str, row))}" for row in numbers)])
+    return ";".join(
+        ["v2", f"photo {mark}", *(f"hair {canvas.CROP // 20} {' '.join(map(str, row))}" for row in numbers)]
+    )
 
 
 def painted_mask():
+    """Add a fringe or take hair away with a brush."""
     align, objective, inpaint, blend, paste = stages()
-    objective |= {"size": (560, 860), "values": {"edits": fringe()}}
+    objective |= {"size": (560, 860), "values": {"edits": fringe("short-dark")}}
     text = (
-        "A fringe has been painted in **Objective Mask**. Run once, pick a brush, paint, and run again.\n\n"
-        "The strokes are saved with the workflow, and stay on the face when you change the photo."
+        "A fringe has been painted in **Objective Mask**. Run once, paint with **Add hair** or **Remove hair**, "
+        "and run again.\n\n"
+        "The strokes are saved with the workflow, and apply only to the photo that they were painted on."
     )
     return [
         column(photo("Source", "short-dark"), photo("Reference", "long-dark")),
         column(crop("source"), crop("reference")),
         column(embed("source"), embed("reference")),
-        column(align, note(text, (260, 150))),
+        column(align, note(text, (260, 170))),
         column(objective, group="Paint here"),
         column(inpaint, blend),
         column(paste, save("Paste Back", (400, 460))),
@@ -191,16 +202,24 @@ def painted_mask():
 
 
 def many_haircuts():
+    """Try several haircuts, or a folder of them, and compare them in a grid."""
     names = ["long-blonde", "curly", "fringe", "grey-crop"]
     photos = [photo(f"Haircut {number}", name) for number, name in enumerate(names, 1)]
-    batch = {f"images.image{index}": From(one["title"]) for index, one in enumerate(photos)}
-    text = "The source is embedded once, and gets each haircut in the batch. Connect more to **Batch Images**."
+    listed = {f"photos.photo{index}": From(one["title"]) for index, one in enumerate(photos)}
+    text = (
+        "The source gets each haircut in **Photo List**. The photos may have any sizes.\n\n"
+        "Connect more, or copy a folder of them into ComfyUI's input folder, press R, and choose it."
+    )
     return [
         column(*photos[:2]),
         column(*photos[2:]),
-        column(photo("Source", "short-dark"), place("BatchImagesNode", "Batch Images", **batch), note(text)),
         column(
-            transfer("Source", "Batch Images"),
+            photo("Source", "short-dark"),
+            place("HairPhotoList", "Photo List", (280, 260), **listed),
+            note(text, (280, 130)),
+        ),
+        column(
+            transfer("Source", "Photo List"),
             place("HairGrid", "Haircut Grid", (300, 0), photos=From("Hair Transfer"), columns=2),
         ),
         column(save("Haircut Grid", (560, 760))),
@@ -208,6 +227,7 @@ def many_haircuts():
 
 
 def two_people():
+    """Give each person in a photo a haircut of their own."""
     text = "Faces count from 1, left to right. The first node's result is the second node's source."
     return [
         column(
@@ -220,6 +240,7 @@ def two_people():
 
 
 def saved_haircut():
+    """Keep a haircut as a file, and use it on anybody later."""
     align, objective, inpaint, blend, paste = stages("Load Haircut")
     text = (
         "**Save Haircut** writes to output/haircuts. The file holds the person's picture.\n\n"
@@ -233,7 +254,7 @@ def saved_haircut():
         ),
         column(
             embed("reference"),
-            place("HairSaveLatent", "Save Haircut", (280, 130), latent=From("Embed reference"), name="curly"),
+            place("HairSaveLatent", "Save Haircut", (280, 150), latent=From("Embed reference"), name="curly"),
             note(text, (280, 130)),
             group="Embed and save",
         ),
@@ -253,6 +274,7 @@ def saved_haircut():
 
 
 def mixed_haircuts():
+    """Slide between two haircuts to make a new one."""
     align, objective, inpaint, blend, paste = stages("Mix Haircuts")
     people = {"source": "short-dark", "first": "long-blonde", "second": "red-waves"}
     mix = place("HairMix", "Mix Haircuts", STAGE, first=From("Embed first"), second=From("Embed second"))
@@ -270,7 +292,7 @@ def mixed_haircuts():
 def blueprint():
     """All but the first and the last column become the subgraph."""
     align, objective, inpaint, blend, paste = stages()
-    masks = [place("MaskPreview", name, mask=From("Paste Back", index)) for index, name in enumerate("AB", 1)]
+    masks = [place("MaskPreview", name, mask=From("Paste Back", index)) for index, name in enumerate("ABC", 1)]
     return [
         column(photo("Source", "short-dark"), photo("Reference", "long-blonde")),
         column(crop("source"), crop("reference")),

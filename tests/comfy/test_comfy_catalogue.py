@@ -26,8 +26,8 @@ def inputs(info):
 
 def test_the_public_nodes_load_under_any_folder_name(nodes):
     assert {*STAGES, *AROUND, "HairTransfer"} <= set(nodes)
-    required = nodes["HairTransfer"]["input"]["required"]
-    assert {name: spec[0] for name, spec in required.items()} == {"source": "IMAGE", "reference": "IMAGE"}
+    assert nodes["HairTransfer"]["input_order"]["required"] == ["source"]
+    assert nodes["HairTransfer"]["input_order"]["optional"][:2] == ["reference", "colour"]
 
 
 def test_every_input_and_output_has_a_tooltip(nodes):
@@ -64,11 +64,14 @@ def test_seeds_are_fixed(nodes):
 
 def test_the_templates_have_thumbnails_and_use_every_node(comfy, nodes):
     assert sorted(comfy.get("/workflow_templates").json()[PLUGIN]) == sorted(TEMPLATES)
-    used = set()
+    used, ids = set(), []
     for name in TEMPLATES:
         address = f"/api/workflow_templates/{PLUGIN}/{name}"
         assert comfy.get(f"{address}.jpg").headers["Content-Type"] == "image/jpeg"
-        used |= {node["type"] for node in json.loads(comfy.get(f"{address}.json").content)["nodes"]}
+        placed = json.loads(comfy.get(f"{address}.json").content)["nodes"]
+        used |= {node["type"] for node in placed}
+        ids += [node["id"] for node in placed]
+    assert len(set(ids)) == len(ids)
     assert set(nodes) <= used
 
 

@@ -1,19 +1,12 @@
 """The parser of stored brush strokes. It needs no ComfyUI."""
 
-import importlib
-import importlib.util
-import sys
-
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from server import ROOT
+from plugin import node_module
 
-# Import the plugin as ComfyUI does: under a name of its own, with the project's root off sys.path.
-_spec = importlib.util.spec_from_file_location("plugin", ROOT / "__init__.py")
-sys.modules["plugin"] = importlib.util.module_from_spec(_spec)
-edits = importlib.import_module("plugin.nodes.mask_edits")
+edits, likeness = node_module("mask_edits"), node_module("likeness")
 WIDTH, HEIGHT = edits.canvas.WIDTH, edits.canvas.HEIGHT
 
 points = st.tuples(st.integers(0, WIDTH - 1), st.integers(0, HEIGHT - 1))
@@ -45,7 +38,8 @@ def test_later_strokes_cover_and_erase_earlier_ones():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("v2;hair 5 1 1", "newer plugin"),
+        ("v3;hair 5 1 1", "newer plugin"),
+        ("v2;photo 1 abc;hair 5 1 1", "mark of their photo"),
         ('{"strokes": []}', "damaged"),
         ("v1;hair 5 1 1;wig 5 1 1", "stroke 2 is not"),
         ("v1;hair 5 1 1 7", "pairs"),
@@ -87,3 +81,17 @@ def test_damaged_edits_are_refused_in_one_line_or_stay_in_bounds(drawing, at, cu
         assert all(1 <= stroke.radius <= edits.MAX_RADIUS for stroke in parsed)
         assert all(0 <= x < WIDTH and 0 <= y < HEIGHT for stroke in parsed for x, y in stroke.points)
         assert edits.paint(parsed).max() <= max(edits.Brush)
+
+
+def test_strokes_apply_to_their_own_face_in_their_own_photo(example):
+    pixels = example("short-dark").pixels
+    mark, other = likeness.mark_of(pixels, 1), likeness.mark_of(example("long-dark").pixels, 1)
+    parsed = edits.parse(f"v2;hair 1 1 1;photo {mark};remove 2 1 1;hair 3 1 1;photo {other};skin 4 1 1")
+
+    def radii(pixels, face):
+        return [stroke.radius for stroke in edits.on_face(parsed, likeness.mark_of(pixels, face))]
+
+    halved = torch.nn.functional.avg_pool2d(pixels, 2).mul(255).round().div(255)
+    assert radii(pixels, 1) == radii(halved, 1) == [1, 2, 3]
+    assert radii(example("long-dark").pixels, 1) == [1, 4]
+    assert radii(pixels, 2) == radii(pixels.flip(3), 1) == radii(example("curly").pixels, 1) == [1]

@@ -11,12 +11,15 @@ from prompts import (
     SOURCE,
     STAGES,
     all_in_one,
+    batch,
     change,
     changed,
+    described,
     embedded,
     example,
     five_stages,
     levels,
+    loaded,
     mask_of,
     only,
     overlap,
@@ -39,18 +42,6 @@ def picture(comfy, whole):
 @pytest.fixture(scope="module")
 def hair(comfy, whole):
     return mask_of(comfy, whole, "hair")
-
-
-def described(link):
-    return node("ProbeDescribe", value=link)
-
-
-def loaded(comfy, image):
-    return node("LoadImage", image=comfy.upload(image))
-
-
-def batch(*names):
-    return node("BatchImagesNode", **{f"images.image{index}": [name, 0] for index, name in enumerate(names)})
 
 
 def assert_same(first, second):
@@ -225,16 +216,95 @@ def test_batches_pair_up_in_order_or_say_why_not(comfy):
     assert "before has 2, after has 3" in comfy.attempt(prompt).error
 
 
-def test_an_image_without_a_face_is_named(comfy):
-    wall = {"wall": loaded(comfy, Image.new("RGB", (300, 400), "tan"))}
-    prompt = five_stages() | wall | {"both": batch("source", "wall")}
-    error = comfy.attempt(change(prompt, "crop source", photo=["both", 0])).error.lower()
-    assert error.startswith("image 2 of 2: ")
-    assert "no face" in error
-    for name in ("source", "reference", "colour"):
-        error = comfy.attempt(change(all_in_one() | wall, "transfer", **{name: ["wall", 0]})).error.lower()
-        assert name in error
-        assert "no face" in error
+@pytest.fixture(scope="module")
+def wall(comfy):
+    return {"wall": loaded(comfy, Image.new("RGB", photo_of(SOURCE).size, "tan")), "both": batch("wall", "source")}
+
+
+@pytest.mark.parametrize("last", ["transfer", "paste"])
+def test_a_faceless_source_passes_through_with_a_note(comfy, wall, picture, last):
+    if last == "transfer":
+        prompt = change(all_in_one(), "transfer", source=["both", 0])
+    else:
+        prompt = change(five_stages(), "crop source", photo=["both", 0])
+    run = comfy.run(prompt | wall)
+    unchanged, restyled = comfy.pixels(run.outputs["photo"])
+    assert_same(unchanged, np.array([210, 180, 140]))
+    assert_same(restyled, picture)
+    assert not mask_of(comfy, run, "hair").any()
+    assert run.outputs[last]["hair_notes"][0].startswith("Image 1 of 2: No face")
+
+
+def test_a_faceless_reference_or_colour_is_named_before_any_work(comfy, wall):
+    wall = wall | {"both": batch("source", "wall")}
+    for name in ("reference", "colour"):
+        run = comfy.attempt(change(all_in_one() | wall, "transfer", **{name: ["both", 0]}))
+        assert all(words in run.error.lower() for words in (name, "image 2 of 2", "no face"))
+        assert "transfer" not in run.steps
+    run = comfy.attempt(change(five_stages() | wall, "crop reference", photo=["both", 0]))
+    assert run.error.startswith("Reference: Image 2 of 2: No face")
+    assert run.ran[-1] == "crop reference"
+
+
+def test_a_colour_alone_needs_no_reference(comfy):
+    prompt = all_in_one() | {"dye": node("HairColour", colour="#2040a0")}
+    del prompt["transfer"]["inputs"]["reference"]
+    assert "Connect a reference" in comfy.attempt(prompt).error
+    run = comfy.run(change(prompt, "transfer", colour=["dye", 0]))
+    red, _, blue = comfy.pixels(run.outputs["photo"])[0][mask_of(comfy, run, "hair")].mean(0)
+    assert blue > red + 40
+
+
+@pytest.mark.parametrize(("first", "last"), [("transfer", "transfer"), ("crop source", "paste")])
+def test_a_cut_out_keeps_its_transparency_through_load_images_mask(comfy, first, last):
+    cut_out = photo_of(SOURCE)
+    alpha = np.full(cut_out.size[::-1], 255, np.uint8)
+    alpha[:20, :20] = 0
+    cut_out.putalpha(Image.fromarray(alpha))
+    prompt = (all_in_one() if last == "transfer" else five_stages()) | {"source": loaded(comfy, cut_out)}
+    run = comfy.run(change(prompt, first, transparency=["source", 1]) | {"clear": node("MaskPreview", mask=[last, 3])})
+    assert_same(comfy.pixels(run.outputs["photo"])[0, ..., 3], alpha)
+    assert (mask_of(comfy, run, "clear") == (alpha == 0)).all()
+
+
+def test_previews_have_the_size_of_their_outputs(comfy, whole, picture):
+    assert comfy.pixels(whole.outputs["paste"]).shape[1:] == picture.shape
+    run = comfy.run(only(five_stages(), end=described(["blend", 1])))
+    assert list(comfy.pixels(whole.outputs["blend"]).shape) == run.outputs["end"]["shape"]
+
+
+def test_strokes_apply_to_their_own_photo_and_those_of_v1_to_any(comfy, whole, planned):
+    def painted_with(edits):
+        prompt = only(five_stages(), hair=node("MaskPreview", mask=["objective", 2]))
+        run = comfy.run(change(prompt, "objective", edits=edits))
+        return mask_of(comfy, run, "hair").sum() / planned.sum(), run.outputs["objective"]["hair_notes"]
+
+    (mark,) = whole.outputs["objective"]["hair_labels"][0]["marks"]
+    path = "64 150 380 410 380"
+    for edits in (f"v1;background {path}", f"v2;photo {mark};remove {path}"):
+        share, notes = painted_with(edits)
+        assert share < 0.95 and not notes
+    share, (note,) = painted_with(f"v2;photo 1 {'00' * 64};remove {path}")
+    assert share == 1 and "another photo" in note
+
+
+@pytest.mark.parametrize("value", ["nan", "inf", 1000])
+def test_a_setting_that_gives_no_picture_is_refused(comfy, whole, value):
+    run = comfy.attempt(change(five_stages(), "blend", **{"preset": "custom", "preset.rate": value}))
+    assert "rate must be from" in run.error or "value_bigger_than_max" in run.error
+    assert "blend" not in run.steps
+
+
+def test_every_setting_at_its_widgets_limit_gives_a_picture(comfy, whole):
+    prompt = five_stages()
+    for stage in STAGES:
+        kind = prompt[stage]["class_type"]
+        preset = comfy.get(f"/object_info/{kind}").json()[kind]["input"]["optional"]["preset"][1]
+        fields = preset["options"][-1]["inputs"]["optional"]
+        limits = {name: spec["max"] for name, (type_, spec) in fields.items() if type_ == "FLOAT"}
+        limits |= {name: min(spec["default"], 2) for name, (_, spec) in fields.items() if name.endswith("steps")}
+        change(prompt, stage, preset="custom", **{f"preset.{name}": value for name, value in limits.items()})
+    assert comfy.pixels(comfy.run(prompt).outputs["photo"]).std() > 20
 
 
 def test_a_very_small_face_is_warned_of_in_the_node(comfy):
@@ -284,6 +354,17 @@ def test_a_saved_haircut_gives_the_same_result_and_a_damaged_one_is_refused(comf
     run = comfy.attempt(prompt)
     assert (run.status, run.ran[-1]) == ("error", "load")
     assert path.name in run.error
+
+
+def test_names_that_differ_in_case_do_not_collide_and_a_deleted_file_is_written_again(comfy, base):
+    files = [save(comfy, name).outputs["save"]["hair_saved"][0] for name in ("Bob", "bob")]
+    assert files == ["Bob_00001.safetensors", "bob_00002.safetensors"]
+    library = base / "output" / "haircuts"
+    for _ in range(2):
+        assert "save" not in save(comfy, "bob").ran
+        (library / files[1]).unlink()
+        save(comfy, "bob")
+        assert sorted(path.name for path in library.glob("?ob_*")) == files
 
 
 def test_file_names_cannot_leave_their_folder(comfy, base):

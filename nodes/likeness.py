@@ -1,0 +1,28 @@
+"""Tells whether a face is the one that the user painted on or clicked, in a run before this one.
+
+A mark is the face's number and the photo as 8 x 8 grey levels, in hex. A workflow can carry it without showing anybody,
+and it still fits when the photo has been scaled, saved again or decoded on another machine.
+"""
+
+import re
+
+import torch.nn.functional as F
+from torch import Tensor
+
+_SIDE = 8
+_TOLERANCE = 3  # grey levels
+MARK = re.compile(rf"([0-9]{{1,3}}) ([0-9a-f]{{{2 * _SIDE**2}}})")
+
+
+def mark_of(pixels: Tensor, face: int) -> str:
+    """The mark of a face in a [1, 3, H, W] photo in 0..1."""
+    levels = F.adaptive_avg_pool2d(pixels.mean(1, keepdim=True).double(), _SIDE).mul(255).round()
+    return f"{face} {bytes(levels.flatten().int().tolist()).hex()}"
+
+
+def alike(first: str, second: str) -> bool:
+    """Whether two marks are of one face in one photo. Text that is no mark is like nothing."""
+    one, other = MARK.fullmatch(first), MARK.fullmatch(second)
+    if not (one and other and one[1] == other[1]):
+        return False
+    return all(abs(a - b) <= _TOLERANCE for a, b in zip(bytes.fromhex(one[2]), bytes.fromhex(other[2]), strict=True))
