@@ -8,11 +8,11 @@ import torch
 
 from hair_pipeline import PRESETS, canvas, load_models, read_photo
 from hair_pipeline.hair.plate import paint_plate
-from hair_pipeline.imaging.filters import grow, mean_within
+from hair_pipeline.imaging.filters import dilate, mean_within
 from hair_pipeline.labels import Label, among
 from hair_pipeline.losses import perceptual_loss
 from hair_pipeline.models import Models
-from hair_pipeline.photo.crop import crop_head
+from hair_pipeline.stages.crop import crop_head
 from hair_pipeline.stages.embed import embed
 from hair_pipeline.stages.inpaint import inpaint
 from hair_pipeline.stages.objective import objective_mask
@@ -30,7 +30,7 @@ def errors(models: Models, path: Path) -> torch.Tensor:
     image, labels = head.image.lerp(mean_within(head.image, head.hair), hidden), head.labels.clone()
     labels[hidden > 0] = Label.HAIR
     latent = embed(replace(head, image=image, labels=labels, tokens=models.backbone(image, head.inside)), preset.embed)
-    objective = replace(objective_mask(latent, latent), removed=grow(among(labels, Label.HAIR, Label.HAT), 3))
+    objective = replace(objective_mask(latent, latent), removed=dilate(among(labels, Label.HAIR, Label.HAT), 3))
     truth, rows = models.perceptual(canvas.crop_of(head.image), 5), []
     for plate in (paint_plate(objective), inpaint(latent, objective, preset.inpaint).plate):
         image = head.image.lerp(plate.image, hidden)

@@ -16,15 +16,15 @@ import torch
 from measure import GIB, REFERENCE, SOURCE, Line, medians, megapixels, peak_memory, picture, timed
 
 from hair_pipeline import examples
+from hair_pipeline.io.files import read_photo, write_photo
+from hair_pipeline.io.form import from_pillow
 from hair_pipeline.models import load_models
-from hair_pipeline.photo.files import read_photo, write_photo
-from hair_pipeline.photo.form import from_pillow
-from hair_pipeline.photo.paste import paste_back
+from hair_pipeline.pipeline import Options, Run, run_stages
 from hair_pipeline.presets import PRESETS, Preset
 from hair_pipeline.stages.blend import blend
 from hair_pipeline.stages.inpaint import inpaint
 from hair_pipeline.stages.objective import Shape, objective_mask
-from hair_pipeline.transfer import Options, Run, run_stages
+from hair_pipeline.stages.paste import paste_back
 
 STAGES = ("crop_head", "embed_all", "align", "objective_mask", "inpaint", "blend", "paste_back")
 
@@ -63,7 +63,7 @@ class Bench:
 
     def by_stage(self, work: Callable[[], Run]) -> tuple[Run, dict[str, float]]:
         """Seconds in each stage that `run_stages` calls, and in "all"."""
-        module, seconds = import_module("hair_pipeline.transfer"), defaultdict(float)
+        module, seconds = import_module("hair_pipeline.pipeline"), defaultdict(float)
 
         def clocked(name: str, stage: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
             start = time.perf_counter()

@@ -27,6 +27,7 @@ __all__ = [
     "as_photo",
     "embed_photo",
     "from_pillow",
+    "haircut_of",
     "load_latent",
     "load_models",
     "mix",
@@ -49,7 +50,7 @@ class _Package(ModuleType):
         return getattr(api, name)
 
     def __setattr__(self, name: str, value: object) -> None:
-        # Python binds each imported submodule here, which would hide the functions `transfer` and `mix`.
+        # Python binds each imported submodule here, which would hide the function `mix`.
         if not (name in __all__ and isinstance(value, ModuleType)):
             super().__setattr__(name, value)
 

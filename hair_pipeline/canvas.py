@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .imaging.constants import constant
-from .imaging.filters import blur, ramp
 from .imaging.sampling import read_at
 
 CELL = 8  # canvas pixels in one cell of the generator's feature map
@@ -20,6 +19,7 @@ CENTRE = (LEFT + CROP // 2, TOP + CROP // 2)  # of the crop
 WIDTH = CROP + 2 * LEFT
 HEIGHT = WIDTH  # down to the chest
 DROP = 42 * CELL  # very long hair is removed on a second canvas, this much lower
+OUTSIDE = 0.5  # the grey where the photo ends, or is transparent
 SIZE = (HEIGHT, WIDTH)
 CELLS = (HEIGHT // CELL, WIDTH // CELL)
 
@@ -42,12 +42,6 @@ def crop_mask(device: torch.device, size: tuple[int, int] = SIZE) -> Tensor:
     """The [1, 1, H, W] picture of the canvas that is 1 on the FFHQ crop."""
     side = CROP * size[1] // WIDTH
     return around(torch.ones(1, 1, side, side, device=device))
-
-
-@constant
-def crop_fade(device: torch.device) -> Tensor:
-    """The map that fades a render out before the crop's edge."""
-    return ramp(blur(crop_mask(device), 7), 0.55, 0.99)
 
 
 @constant

@@ -32,6 +32,7 @@ class Brush(IntEnum):
 
 FACE = (Label.SKIN, Label.FEATURE, Label.BROW, Label.GLASSES)
 FLESH = (*FACE, Label.EAR, Label.NECK)
+SKINS = (Label.SKIN, Label.EAR, Label.NECK)
 
 PALETTE = (
     (40, 44, 52),

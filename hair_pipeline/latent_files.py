@@ -1,20 +1,18 @@
-"""Embedded photos as safetensors files.
+"""Embedded photos and haircuts as safetensors files.
 
 Each field of the Latent, its Head and its Photo is stored under its dotted name, such as "head.photo.pixels".
-Tensors and bytes are the file's tensors. The metadata holds the format, its version, the generator's name,
-and as JSON the other fields ("values") and how to restore each tensor ("tensors").
+Tensors and bytes are the file's tensors. The metadata holds the format, its version, the kind of latent, the
+generator's name, and as JSON the other fields ("values") and how to restore each tensor ("tensors").
 """
-
-from __future__ import annotations
 
 import json
 import math
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from types import UnionType
-from typing import TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -22,23 +20,25 @@ from safetensors.torch import save
 from torch import Tensor
 
 from . import canvas
-from .atomic import atomic
 from .errors import HairError
+from .hair.light import measure_light
+from .haircuts import restored
+from .io.atomic import atomic
+from .io.form import check_size, from_levels, to_levels
+from .io.paths import LATENT_SUFFIX, PathLike
 from .labels import Label
+from .models import Models
 from .networks.backbone import PATCH
-from .paths import PathLike
-from .photo.form import check_size, from_levels, to_levels
-from .values import Latent
+from .values import Haircut, Latent
 
-if TYPE_CHECKING:
-    from .models import Models
-
-SUFFIX = ".safetensors"
 FORMAT = "hair-transfer latent"
-VERSION = 1
+VERSION = 2
 
-_MODELS = "head.models"  # the one field that comes from the caller
-_FROM_LATER_STAGES = ("warp", "plate", "overlay")
+_KINDS = {"photo": Latent, "haircut": Haircut}
+_FORMAT_1_NAMES = {"head.beneath": "head.amodal"}
+_DERIVED = ("f", "head.image", "head.tokens")  # a haircut's file leaves these out: they are most of its size
+_PENDING = torch.empty(0)  # stands for a tensor that is worked out once the rest is read
+_LIGHT = {"black": 3, "white": 1, "cast": 3, "colourful": 1, "sharpness": 1}  # channels
 _FLOATS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _DTYPES = {**_FLOATS, "uint8": torch.uint8}
 _LONGEST_METADATA = 1 << 16  # characters
@@ -60,10 +60,10 @@ def _map(channels: int) -> _Rule:
     return _Rule((1, channels, *canvas.SIZE), -0.5, 1.5)  # resampling overshoots
 
 
-def _rules(models: Models) -> dict[str, _Rule]:
+def _rules(rows: int | None) -> dict[str, _Rule]:
     labels = _Rule((1, 1, *canvas.SIZE), 0, len(Label) - 1, floating=False)
     return {
-        "w": _Rule((1, models.generator.rows, 512)),
+        "w": _Rule((1, rows, 512)),
         "f": _Rule((1, 512, *canvas.CELLS)),
         "head.photo.pixels": _Rule((1, 3, None, None), 0, 1, on_cpu=True),
         "head.photo.alpha": _Rule((1, 1, None, None), 0, 1, on_cpu=True),
@@ -74,10 +74,11 @@ def _rules(models: Models) -> dict[str, _Rule]:
         "head.image": _map(3),
         "head.inside": _map(1),
         "head.labels": labels,
-        "head.beneath": labels,
+        "head.amodal": labels,
         "head.hair": _map(1),
         "head.hands": _map(1),
         "head.tokens": _Rule((1, 768, *(length // PATCH for length in canvas.SIZE))),
+        **{f"head.light.{name}": _Rule((1, channels, 1, 1), -1e3, 1e3) for name, channels in _LIGHT.items()},
     }
 
 
@@ -87,25 +88,28 @@ class _Damaged(Exception):
 
 def is_latent_file(path: PathLike) -> bool:
     """Whether the name is that of a saved latent rather than a photo."""
-    return Path(path).suffix.lower() == SUFFIX
+    return Path(path).suffix.lower() == LATENT_SUFFIX
 
 
 def check_latent_name(path: PathLike) -> None:
     """Raise HairError unless a latent saved under this name would be recognised as one."""
     if not is_latent_file(path):
-        raise HairError(f"Cannot write {path}: the name of a saved latent must end in {SUFFIX}.")
+        raise HairError(f"Cannot write {path}: the name of a saved latent must end in {LATENT_SUFFIX}.")
 
 
 def save_latent(latent: Latent, path: PathLike) -> None:
-    """Write an embedded photo atomically and without loss. The file holds the whole photo."""
+    """Write an embedded photo, which the file then holds whole, or a haircut: atomically and without loss."""
     check_latent_name(path)
-    if any(getattr(latent, name) is not None for name in _FROM_LATER_STAGES):
+    kind = next((name for name, known in _KINDS.items() if type(latent) is known), None)
+    if kind is None:
         raise HairError("Only an embedded photo can be saved: take the latent from Embed, not from a later stage.")
-    rules = _rules(latent.head.models)
+    rules = _rules(None)
     stored, layouts, values = {}, {}, {}
     try:
         _check_geometry(latent)
         for name, value in _flatten(latent):
+            if name == "generator" or (kind == "haircut" and name in _DERIVED):
+                continue
             if isinstance(value, bytes):
                 value = torch.frombuffer(bytearray(value), dtype=torch.uint8)
             if isinstance(value, Tensor):
@@ -118,7 +122,8 @@ def save_latent(latent: Latent, path: PathLike) -> None:
     metadata = {
         "format": FORMAT,
         "version": str(VERSION),
-        "generator": latent.head.models.generator.name,
+        "kind": kind,
+        "generator": latent.generator,
         "values": json.dumps(values),
         "tensors": json.dumps(layouts),
     }
@@ -131,14 +136,24 @@ def load_latent(path: PathLike, models: Models) -> Latent:
     try:
         with open(path, "rb"), safe_open(path, "pt") as file:  # open() names the cause of a failure better
             metadata = file.metadata() or {}
-            _check_origin(metadata, models)
-            values, layouts, rules = _json(metadata, "values"), _json(metadata, "tensors"), _rules(models)
-            if set(file.keys()) != set(layouts) or not set(layouts) <= set(rules) or set(values) & set(rules):
+            version, kind = _origin(metadata, models)
+            values, layouts, rules = (
+                _json(metadata, "values"),
+                _json(metadata, "tensors"),
+                _rules(models.generator.rows),
+            )
+            names = {name: _FORMAT_1_NAMES.get(name, name) if version == 1 else name for name in layouts}
+            if set(file.keys()) != set(layouts) or not set(names.values()) <= set(rules) or set(values) & set(rules):
                 raise _Damaged("its tensors are not those of a latent")
-            for name, layout in layouts.items():
-                tensor = _unpack(name, file.get_tensor(name), layout, rules[name])
+            for stored, name in names.items():
+                tensor = _unpack(name, file.get_tensor(stored), layouts[stored], rules[name])
                 values[name] = tensor if rules[name].on_cpu else tensor.to(models.device)
-        latent = _build(Latent, "", values, models)
+        values["generator"] = models.generator.name
+        if version == 1:
+            values |= {"seed": 0, "head.photo.bits": 8} | {f"head.light.{name}": _PENDING for name in _LIGHT}
+        if kind is Haircut:
+            values |= dict.fromkeys(_DERIVED, _PENDING)
+        latent = _build(kind, "", values)
         if values:
             raise _Damaged(f"it has the unknown field {next(iter(values))[:40]!r}")
         _check_geometry(latent)
@@ -150,35 +165,35 @@ def load_latent(path: PathLike, models: Models) -> Latent:
         raise HairError(f"Cannot read {path}. {error}") from error
     except OSError as error:
         raise HairError(f"Cannot read {path}: {error.strerror or error}.") from error
-    return latent
+    if version == 1:
+        head = latent.head
+        light = measure_light(head.photo, head.to_photo, head.image, head.inside, head.labels)
+        return replace(latent, head=replace(head, light=light))
+    return restored(models, latent) if kind is Haircut else latent
 
 
 def _flatten(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The dotted name and value of each field that is set."""
     for field in fields(value):
         name, part = prefix + field.name, getattr(value, field.name)
-        if is_dataclass(part) and name != _MODELS:
+        if is_dataclass(part):
             yield from _flatten(part, f"{name}.")
-        elif part is not None and name != _MODELS:
+        elif part is not None:
             yield name, part
 
 
-def _build(kind: Any, prefix: str, values: dict[str, Any], models: Models) -> Any:
+def _build(kind: Any, prefix: str, values: dict[str, Any]) -> Any:
     """The inverse of _flatten. It removes from `values` what it uses."""
-    hints = get_type_hints(kind, localns={"Models": object})
+    hints = get_type_hints(kind)
     parts: dict[str, Any] = {}
     for field in fields(kind):
         name, hint = prefix + field.name, hints[field.name]
         optional = isinstance(hint, UnionType)
         hint = get_args(hint)[0] if optional else hint
-        if name == _MODELS:
-            parts[field.name] = models
-        elif name in _FROM_LATER_STAGES or (optional and name not in values):
+        if optional and name not in values:
             parts[field.name] = None
-        elif name == "head.photo.bits" and name not in values:
-            parts[field.name] = field.default
         elif is_dataclass(hint):
-            parts[field.name] = _build(hint, f"{name}.", values, models)
+            parts[field.name] = _build(hint, f"{name}.", values)
         else:
             parts[field.name] = _as_type(name, values.pop(name, None), hint)
     return kind(**parts)
@@ -241,11 +256,12 @@ def _checksum(tensor: Tensor) -> int:
     return zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data)
 
 
-def _check_origin(metadata: Mapping[str, str], models: Models) -> None:
+def _origin(metadata: Mapping[str, str], models: Models) -> tuple[int, type[Latent]]:
+    """The file's format version, and the kind of latent in it."""
     if metadata.get("format") != FORMAT:
         raise HairError("It is a safetensors file, but not a saved hair latent.")
     version, generator = metadata.get("version", ""), metadata.get("generator", "")
-    if version != str(VERSION):
+    if version not in map(str, range(1, VERSION + 1)):
         if version.isdecimal() and len(version) < 10 and int(version) > VERSION:
             raise HairError(f"It has format {version}, and this version reads format {VERSION}. Update hair-transfer.")
         raise _Damaged("its format version is invalid")
@@ -254,6 +270,9 @@ def _check_origin(metadata: Mapping[str, str], models: Models) -> None:
             f"It was embedded with the generator {generator[:80]!r}, but {models.generator.name!r} is loaded. "
             "Choose that generator, or embed the photo again."
         )
+    if (kind := "photo" if version == "1" else metadata.get("kind", "")) not in _KINDS:
+        raise _Damaged("its kind is unknown")
+    return int(version), _KINDS[kind]
 
 
 def _json(metadata: Mapping[str, str], key: str) -> dict[str, Any]:
@@ -292,6 +311,8 @@ def _check_geometry(latent: Latent) -> None:
     head = latent.head
     if head.photo.alpha is not None and head.photo.alpha.shape[-2:] != head.photo.size:
         raise _Damaged("the photo's alpha has another size")
+    if head.photo.bits not in (8, 16) or len(head.photo.dpi or (1, 1)) != 2:
+        raise _Damaged("the photo's depth or resolution is impossible")
     if not 1 <= head.face <= len(head.boxes):
         raise _Damaged("the chosen face is not among the photo's faces")
     if not all(_SCALES[0] <= scale <= _SCALES[1] for scale in torch.linalg.svdvals(head.to_photo[:, :2].float())):

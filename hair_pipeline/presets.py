@@ -40,8 +40,8 @@ class InpaintSettings:
 
 @dataclass(frozen=True)
 class BlendSettings:
-    steps: int = 3
-    rate: float = 0.25
+    steps: int = 0  # on the sketch, after the encoder's one pass
+    rate: float = 0.03
     keep_weight: float = 1.0
     hair_weight: float = 1.0
     style_weight: float = 1.0
@@ -49,7 +49,7 @@ class BlendSettings:
     shadow: float = 1.0  # strength of the contact shadow
     resolution: int = 768  # the most pixels across the FFHQ crop at which hair is carried
     full_size: bool = False
-    retouch_steps: int = 0  # on real renders, which then replace painted skin and patched hair
+    retouch_steps: int = 0  # on real renders, after those
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,14 @@ PRESETS = {
         EmbedSettings(steps=1, feature_steps=0),
         AlignSettings(steps=1, flow_steps=24),
         InpaintSettings(steps=4),
-        BlendSettings(steps=1, resolution=384),
+        BlendSettings(resolution=384),
     ),
     "balanced": Preset(),
     "best": Preset(
         EmbedSettings(steps=80, feature_steps=12, rate=0.06),
         AlignSettings(steps=48, flow_steps=120, rate=0.06),
         InpaintSettings(steps=60, rate=0.04),
-        BlendSettings(steps=20, rate=0.1, resolution=2048, retouch_steps=26),
+        BlendSettings(steps=16, resolution=2048, retouch_steps=6),
     ),
     "paper": Preset(
         EmbedSettings(steps=1100, feature_steps=250, rate=0.01, prior_weight=0.001, full_size=True),

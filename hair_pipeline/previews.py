@@ -4,40 +4,48 @@ import torch
 from torch import Tensor
 
 from . import canvas
+from .geometry import at_size
 from .imaging import affine
-from .imaging.filters import resize, size_of
-from .labels import FACE, among, colourise
-from .photo.crop import OUTSIDE
-from .photo.form import blank
-from .photo.frame import at_size
+from .imaging.filters import fill, resize, size_of
+from .io.form import blank
+from .labels import colourise
+from .models import Models
 from .stages.objective import warp_of
 from .stages.viewer import Viewer
-from .values import Head, Latent, Objective
-from .window import Window
+from .values import Aligned, Blended, Head, Inpainted, Latent, Objective
 
 
-def _render(latent: Latent, own_f: bool) -> Tensor:
-    view = Viewer(latent.head.models)(latent.w, canvas.crop_of(latent.f) if own_f else None)
+def _render(models: Models, latent: Latent, own_f: bool) -> Tensor:
+    view = Viewer(models)(latent.w, canvas.crop_of(latent.f) if own_f else None)
     return resize(view.full, (512, 512)).clamp(0, 1).cpu()
+
+
+def _carried(aligned: Aligned) -> Tensor:
+    """The RGB map of the source with the reference's pixels laid on it, along whichever flow finds hair."""
+    head, warp = aligned.head, aligned.warp
+    theirs = torch.cat([head.image * head.hair, head.hair], 1).expand(len(warp.flows), -1, -1, -1)
+    own, *others = canvas.sample(theirs, warp.flows).split(1)
+    colour, found = sum((other * (1 - own[:, 3:]) for other in others), own).split([3, 1], 1)
+    colour = fill(colour / found.clamp_min(1e-3), (found > 0.9).float())
+    return warp.onto.image.lerp(colour, warp.hair * (1 - warp.front))
 
 
 @torch.no_grad()
 def preview(value: Head | Latent | Objective) -> Tensor:
-    """A quick picture of the canvas: of the real pixels once a stage has made some, else a sketch of the head."""
-    if isinstance(value, Head):
-        picture = value.image
-    elif isinstance(value, Objective):
-        picture = colourise(value.labels).lerp(value.head.image, 0.3)
-    elif value.overlay is not None:
-        window = value.overlay.window
-        picture = value.head.image * window.to_map(value.overlay.keep, 1) + window.to_map(value.overlay.add)
-    elif value.plate is not None:
-        picture = value.head.image.lerp(value.plate.image, value.plate.cover)
-    else:
-        head = value.head if value.warp is None else value.warp.onto
-        hair = head.hair if value.warp is None else value.warp.hair
-        window = Window.around(hair + among(head.labels, *FACE) > 0.5, 24, sizes=5)
-        picture = window.to_map(Viewer(head.models)(value.w, window.of(value.f)).image, OUTSIDE)
+    """The pixels that a stage passes on, as a picture of the canvas."""
+    match value:
+        case Objective():
+            picture = colourise(value.labels).lerp(value.head.image, 0.3)
+        case Blended():
+            picture = value.overlay.over(value.head.image)
+        case Inpainted():
+            picture = value.head.image.lerp(value.plate.image, value.plate.cover)
+        case Aligned():
+            picture = _carried(value)
+        case Latent():
+            picture = value.head.image
+        case Head():
+            picture = value.image
     return picture.clamp(0, 1).cpu()
 
 
@@ -61,19 +69,25 @@ def on_photo(head: Head, picture: Tensor, longest: int | None = None, nearest: b
 
 @torch.no_grad()
 def intermediates(
-    source: Latent, reference: Latent, aligned: Latent, objective: Objective, inpainted: Latent, blended: Latent
+    models: Models,
+    source: Latent,
+    reference: Latent,
+    aligned: Latent,
+    objective: Objective,
+    inpainted: Latent,
+    blended: Latent,
 ) -> dict[str, Tensor]:
     """The paper's figure, from real renders of the crop, and the two pictures made of real pixels."""
     return {
-        "source-w": _render(source, own_f=False),
-        "reference-w": _render(reference, own_f=False),
-        "source-fs": _render(source, own_f=True),
-        "aligned-target": _render(aligned, own_f=True),
+        "source-w": _render(models, source, own_f=False),
+        "reference-w": _render(models, reference, own_f=False),
+        "source-fs": _render(models, source, own_f=True),
+        "aligned-target": _render(models, aligned, own_f=True),
         "keep-labels": colourise(objective.keep).cpu(),
         "aligned-hair-mask": warp_of(aligned, source.head).hair.expand(-1, 3, -1, -1).cpu(),
         "objective-labels": colourise(objective.labels).cpu(),
-        "inpainted-source": _render(inpainted, own_f=True),
+        "inpainted-source": _render(models, inpainted, own_f=True),
         "inpainted-pixels": preview(inpainted),
-        "blended-latent": _render(blended, own_f=True),
+        "blended-latent": _render(models, blended, own_f=True),
         "result": preview(blended),
     }

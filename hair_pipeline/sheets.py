@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageOps
 from torch import Tensor
 
+from .io.form import from_pillow, to_pillow
 from .lettering import write_line
-from .photo.form import from_pillow, to_pillow
 
 _GAP, _CAPTION, _BACKING, _INK = 6, 24, "#202226", "#ebebeb"
 

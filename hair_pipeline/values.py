@@ -3,17 +3,14 @@
 Pictures are float32 [1, C, H, W] in 0..1. A "map" is a picture of the canvas at canvas.SIZE.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from .models import Models
-    from .window import Window
+from .canvas import OUTSIDE
+from .window import Window
 
 Progress = Callable[[str, int, int, Callable[[], Tensor] | None], None]
 """Called with the task's name, steps done, steps in all, and a way to draw a [1, 3, H, W] preview."""
@@ -41,11 +38,24 @@ class Photo:
         return self.pixels.shape[-2], self.pixels.shape[-1]
 
 
+NO_PHOTO = Photo(torch.empty(0))  # for heads in the memory: a photo can be gigabytes
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """How a photo shows its person. Colours are sRGB."""
+
+    black: Tensor  # [1, 3, 1, 1] its darkest colour
+    white: Tensor  # [1, 1, 1, 1] its highest level
+    cast: Tensor  # [1, 3, 1, 1] logarithm of the light's colour
+    colourful: Tensor  # [1, 1, 1, 1] 0 for black and white
+    sharpness: Tensor  # [1, 1, 1, 1] the finest detail around the eyes, against the next coarser
+
+
 @dataclass(frozen=True, eq=False)
 class Head:
     """One person's head on the canvas."""
 
-    models: Models = field(repr=False)
     photo: Photo
     to_photo: Tensor  # [2, 3] on the CPU: canvas positions to photo positions
     boxes: Tensor  # [faces, 4] on the CPU: left, top, right, bottom of each face in the photo, left to right
@@ -54,10 +64,11 @@ class Head:
     image: Tensor  # RGB map
     inside: Tensor  # map: 1 where the photo covers the canvas
     labels: Tensor  # uint8 map of Label
-    beneath: Tensor  # uint8 map: the labels as if the person had no hair and no hat
+    amodal: Tensor  # uint8 map: the labels as if the person had no hair and no hat
     hair: Tensor  # map: the probability of this person's hair
     hands: Tensor  # map: 1 on hands
     tokens: Tensor  # [1, 768, 40, 40] backbone features
+    light: Light
     notes: tuple[str, ...] = ()  # why the result may be weak, for the user
 
 
@@ -78,32 +89,63 @@ class Plate:
 
     image: Tensor  # RGB map
     cover: Tensor  # map: how far `image` replaces the photo
-    below: Plate | None = None  # of the lowered canvas, for very long hair
+    opacity: Tensor  # map: the alpha of `image`, which is 1 unless the photo is a cut-out
+    below: "Plate | None" = None  # of the lowered canvas, for very long hair
 
 
 @dataclass(frozen=True, eq=False)
 class Overlay:
-    """The change to a photo, `photo * keep + add`, as pictures of a window at one resolution."""
+    """The change to a photo, `photo * keep + add` in premultiplied RGBA, as pictures of a window at one resolution."""
 
-    keep: Tensor  # [1, 3, H, W]
-    add: Tensor  # [1, 3, H, W]
+    keep: Tensor  # [1, 4, H, W]
+    add: Tensor  # [1, 4, H, W]
     hair: Tensor  # [1, 1, H, W] opacity of the new hair
     uncovered: Tensor  # [1, 1, H, W]
     window: Window
     notes: tuple[str, ...] = ()
     below: Plate | None = None  # of the lowered canvas; it goes on the photo first
 
+    def over(self, image: Tensor) -> Tensor:
+        """An opaque RGB map, changed."""
+        keep, add = self.window.to_map(self.keep, 1), self.window.to_map(self.add)
+        return (image * keep[:, :3] + add[:, :3] + OUTSIDE * (1 - keep[:, 3:] - add[:, 3:])).clamp(0, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Latent:
-    """A head in the generator's terms, with the real pixels that the stages have attached to it."""
+    """A head in a generator's terms. Embed gives this; each later stage gives a kind of its own."""
 
     head: Head
+    generator: str  # the name of its weights
+    seed: int  # chooses among the ways to draw what no photo shows
     w: Tensor  # [1, rows, 512]
     f: Tensor  # [1, 512, *canvas.CELLS]
-    warp: Warp | None = None  # set by align
-    plate: Plate | None = None  # set by inpaint
-    overlay: Overlay | None = None  # set by blend
+
+
+@dataclass(frozen=True, eq=False)
+class Haircut(Latent):
+    """Hair on a blank stand. It can be a reference or give a colour, but holds no person to give new hair to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned(Latent):
+    """The reference, turned to the source's pose."""
+
+    warp: Warp
+
+
+@dataclass(frozen=True, eq=False)
+class Inpainted(Latent):
+    """The source, bare."""
+
+    plate: Plate
+
+
+@dataclass(frozen=True, eq=False)
+class Blended(Latent):
+    """The source with its new hair."""
+
+    overlay: Overlay
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +155,7 @@ class Objective:
     head: Head
     labels: Tensor  # S_obj, uint8
     keep: Tensor  # S_keep, uint8: the source's labels, with background for its hair
-    beneath: Tensor  # uint8: the source's labels as if it had no hair
+    amodal: Tensor  # uint8: the source's labels as if it had no hair
     hair: Tensor  # the new hair
     removed: Tensor  # the old hair and hat
     front: Tensor  # what stays in front of the new hair

@@ -25,13 +25,15 @@ class AlignTarget(io.ComfyNode):
 
     @classmethod
     def execute(cls, reference: Batch[Latent], source: Batch[Latent], preset: settings.Choice = None) -> io.NodeOutput:
-        with host.working(models_of(source)):
+        with host.working(models_of(source)) as models:
             from ..hair_pipeline.stages.align import align
 
             chosen = settings.chosen("align", preset)
             aligned = each_face(
-                lambda hair, person: align(hair, person, chosen, host.progress),
+                lambda hair, person: align(models, hair, person, chosen, host.progress),
                 reference=with_faces("Reference", reference),
                 source=source,
             )
-            return display.stage_output(aligned, display.masks(aligned, lambda one: (one.warp.onto, one.warp.hair)))
+            return display.stage_output(
+                models, aligned, display.masks(aligned, lambda one: (one.warp.onto, one.warp.hair))
+            )

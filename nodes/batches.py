@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.values import Photo
@@ -25,7 +25,6 @@ T = TypeVar("T")
 class Faceless:
     """A photo without a face. It takes its head's place along the stages, and comes out unchanged."""
 
-    models: Models = field(repr=False)
     photo: Photo
     reason: str
 
@@ -35,6 +34,19 @@ class Faceless:
 
 
 Batch = tuple[T | Faceless, ...]
+
+
+class _Edge(tuple[Any, ...]):
+    """A batch that knows the models which made it. The library's values do not."""
+
+    models: Models
+
+
+def made_by(models: Models, batch: Batch[T]) -> Batch[T]:
+    """The batch, ready to go along an edge."""
+    edge = _Edge(batch)
+    edge.models = models
+    return edge
 
 
 def named(text: str, index: int, count: int) -> str:
@@ -99,7 +111,8 @@ def head_of(item: Any) -> Any:
 
 
 def models_of(batch: Batch[Any]) -> Models:
-    return head_of(batch[0]).models
+    """The models of a batch that came along an edge."""
+    return cast(_Edge, batch).models
 
 
 def calls(lists: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:

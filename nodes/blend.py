@@ -14,7 +14,7 @@ class Blend(io.ComfyNode):
         return sockets.schema(
             "HairBlend",
             "Blend Hair",
-            "Stage 5. Joins the aligned hair to the inpainted source, in the source's light.",
+            "Stage 5. The generator draws the source with the aligned hair, and that is joined to the photo.",
             group="stages",
             inputs=[
                 sockets.LATENT.Input("inpainted", tooltip="The source without its old hair, from Inpaint Source."),
@@ -22,6 +22,7 @@ class Blend(io.ComfyNode):
                 sockets.objective_input(),
                 sockets.colour_input(),
                 settings.stage_input("blend"),
+                sockets.detail_input(),
             ],
             outputs=sockets.stage_outputs("The source with its new hair, for Paste Back."),
         )
@@ -34,16 +35,19 @@ class Blend(io.ComfyNode):
         objective: Batch[Objective],
         colour: AnyColour = None,
         preset: settings.Choice = None,
+        detail: float = 1.0,
     ) -> io.NodeOutput:
         with host.working(models_of(inpainted)) as models:
             from ..hair_pipeline.stages.blend import blend
 
             chosen = settings.chosen("blend", preset)
             blended = each_face(
-                lambda person, hair, labels, dye: blend(person, hair, labels, chosen, dye, host.progress),
+                lambda person, hair, labels, dye: blend(
+                    models, person, hair, labels, chosen, dye, detail, host.progress
+                ),
                 inpainted=inpainted,
                 aligned=aligned,
                 objective=objective,
                 colour=to_colours(colour, models, inpainted),
             )
-            return display.stage_output(blended)
+            return display.stage_output(models, blended)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..hair_pipeline.errors import HairError, NoFaceError
 from ..hair_pipeline.imaging.filters import resize
-from ..hair_pipeline.photo.form import as_photo, blank
+from ..hair_pipeline.io.form import as_photo, blank
 from ..hair_pipeline.values import Head, Latent, Photo
 from .batches import Batch, Faceless, blaming, each, head_of, with_faces
 
@@ -33,8 +33,8 @@ def to_photo(image: Tensor) -> Photo:
 
 def read_srgb(path: Path) -> Photo:
     """A photo file in sRGB, since an IMAGE has no colour profile."""
-    from ..hair_pipeline.photo.files import read_photo
-    from ..hair_pipeline.photo.profiles import convert
+    from ..hair_pipeline.io.files import read_photo
+    from ..hair_pipeline.io.profiles import convert
 
     photo = read_photo(path)
     return replace(photo, pixels=convert(photo.pixels, photo.profile, None), profile=None)
@@ -71,13 +71,13 @@ def to_photos(images: Tensor, transparency: Tensor | None = None) -> tuple[Photo
 
 def to_head(models: Models, photo: Photo, face: int = 0) -> Head | Faceless:
     """The head of a face, or with 0 of the largest."""
-    from ..hair_pipeline.photo.crop import crop_head
+    from ..hair_pipeline.stages.crop import crop_head
 
     try:
         return crop_head(models, photo, face or None)
     except NoFaceError as error:
         hint = " Of a HEIC file, Load Image reads only one tile: load it through Example Photo or Photo List."
-        return Faceless(models, photo, str(error) + (hint if photo.size == _TILE else ""))
+        return Faceless(photo, str(error) + (hint if photo.size == _TILE else ""))
 
 
 def to_colours(colour: AnyColour, models: Models, sources: Sequence[Any] = ()) -> Batch[Any]:

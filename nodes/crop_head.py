@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..hair_pipeline.values import Head, Photo
 from . import display, host, likeness, roles, sockets
-from .batches import Faceless, calls, each_in_lists, with_faces
+from .batches import Faceless, calls, each_in_lists, made_by, with_faces
 from .convert import image_batch, to_head, to_photos
 
 if TYPE_CHECKING:
@@ -61,7 +61,8 @@ class CropHead(io.ComfyNode):
             faces = [head for head in heads if not isinstance(head, Faceless)]
             picker = [_picker(head, outlived) for head in faces[:1]]
             shown = display.notes([head.notes for head in heads]) | {"hair_faces": picker}
-            return io.NodeOutput(batches, [image_batch(display.previews(batch)) for batch in batches], ui=shown)
+            edges = [made_by(loaded, batch) for batch in batches]
+            return io.NodeOutput(edges, [image_batch(display.previews(batch)) for batch in batches], ui=shown)
 
 
 def _wanted(photo: Tensor, face: int = 0, transparency: Tensor | None = None, **_: Any) -> list[tuple[Photo, int]]:

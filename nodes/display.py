@@ -1,9 +1,11 @@
 """What a node shows inside itself. Keys that start with `hair_` are drawn by web/."""
 
+from __future__ import annotations
+
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import folder_paths
 import torch.nn.functional as F
@@ -11,17 +13,18 @@ from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..hair_pipeline import canvas
-from ..hair_pipeline.photo.form import blank, to_pillow
+from ..hair_pipeline.io.form import blank, to_pillow
 from ..hair_pipeline.values import Head, Latent, Objective, Photo, Result
-from .batches import Batch, Faceless, named
+from .batches import Batch, Faceless, made_by, named
 from .convert import image_batch, mask_batch, no_mask, transparency_of, with_alpha
 
-_BACKING = 0.5  # the grey that shows through a transparent photo
+if TYPE_CHECKING:
+    from ..hair_pipeline.models import Models
 
 
 def flattened(photo: Photo) -> Tensor:
     """[1, 3, H, W]: a photo as it looks on grey."""
-    return photo.pixels if photo.alpha is None else (photo.pixels - _BACKING) * photo.alpha + _BACKING
+    return photo.pixels if photo.alpha is None else (photo.pixels - canvas.OUTSIDE) * photo.alpha + canvas.OUTSIDE
 
 
 def _for_browser(picture: Tensor) -> ui.SavedResult:
@@ -62,7 +65,7 @@ def previews(batch: Batch[Head | Latent | Objective]) -> list[Tensor]:
     """A [1, 3, H, W] picture of the canvas for each value. That of a faceless photo is grey."""
     from ..hair_pipeline.previews import preview
 
-    return [blank(1, 3, *canvas.SIZE) + _BACKING if isinstance(one, Faceless) else preview(one) for one in batch]
+    return [blank(1, 3, *canvas.SIZE) + canvas.OUTSIDE if isinstance(one, Faceless) else preview(one) for one in batch]
 
 
 def masks(batch: Batch[Any], of: Callable[[Any], tuple[Head, Tensor]]) -> Tensor:
@@ -72,10 +75,10 @@ def masks(batch: Batch[Any], of: Callable[[Any], tuple[Head, Tensor]]) -> Tensor
     return mask_batch(no_mask(one.photo) if isinstance(one, Faceless) else on_photo(*of(one)) for one in batch)
 
 
-def stage_output(latents: Batch[Latent], *more: Tensor) -> io.NodeOutput:
+def stage_output(models: Models, latents: Batch[Latent], *more: Tensor) -> io.NodeOutput:
     """A stage's latents, their previews and any further outputs, with the previews shown in the node."""
     pictures = previews(latents)
-    return io.NodeOutput(latents, image_batch(pictures), *more, ui=images(pictures))
+    return io.NodeOutput(made_by(models, latents), image_batch(pictures), *more, ui=images(pictures))
 
 
 def _finished(one: Result | Faceless) -> Result:

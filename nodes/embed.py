@@ -25,10 +25,12 @@ class Embed(io.ComfyNode):
 
     @classmethod
     def execute(cls, head: Batch[Head], preset: settings.Choice = None, seed: int = 0) -> io.NodeOutput:
-        with host.working(models_of(head)):
+        with host.working(models_of(head)) as models:
             from ..hair_pipeline.stages.embed import embed_all
 
             chosen = settings.chosen("embed", preset)
             heads = [one for one in head if not isinstance(one, Faceless)]
-            latents = iter(embed_all(heads, chosen, seed, host.progress) if heads else ())
-            return display.stage_output(tuple(one if isinstance(one, Faceless) else next(latents) for one in head))
+            latents = iter(embed_all(models, heads, chosen, seed, host.progress) if heads else ())
+            return display.stage_output(
+                models, tuple(one if isinstance(one, Faceless) else next(latents) for one in head)
+            )

@@ -23,7 +23,7 @@ class ExamplePhoto(io.ComfyNode):
 
     @classmethod
     def execute(cls, example: str) -> io.NodeOutput:
-        from ..hair_pipeline.photo.files import read_photo
+        from ..hair_pipeline.io.files import read_photo
 
         return io.NodeOutput(image_batch([read_photo(examples.path(example)).pixels]))
 

@@ -16,7 +16,7 @@ from server import PromptServer
 from torch import Tensor, nn
 
 from ..hair_pipeline.devices import able
-from ..hair_pipeline.photo.form import to_pillow
+from ..hair_pipeline.io.form import to_pillow
 from ..hair_pipeline.weights.catalogue import DEFAULT_GENERATOR
 from . import folders
 

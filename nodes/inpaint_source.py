@@ -23,13 +23,13 @@ class InpaintSource(io.ComfyNode):
     def execute(
         cls, source: Batch[Latent], objective: Batch[Objective], preset: settings.Choice = None
     ) -> io.NodeOutput:
-        with host.working(models_of(source)):
+        with host.working(models_of(source)) as models:
             from ..hair_pipeline.stages.inpaint import inpaint
 
             chosen = settings.chosen("inpaint", preset)
             inpainted = each_face(
-                lambda person, labels: inpaint(person, labels, chosen, host.progress),
+                lambda person, labels: inpaint(models, person, labels, chosen, host.progress),
                 source=source,
                 objective=objective,
             )
-            return display.stage_output(inpainted)
+            return display.stage_output(models, inpainted)

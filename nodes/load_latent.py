@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from comfy_api.latest import io
 
 from ..hair_pipeline.errors import HairError
-from ..hair_pipeline.latent_files import SUFFIX, load_latent
-from ..hair_pipeline.paths import inside
+from ..hair_pipeline.io.paths import LATENT_SUFFIX, inside
 from . import display, folders, host, sockets
 
 if TYPE_CHECKING:
@@ -19,18 +18,18 @@ class LoadLatent(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         library = folders.haircuts()
-        files = sorted(path.relative_to(library).as_posix() for path in library.rglob(f"*{SUFFIX}"))
+        files = sorted(path.relative_to(library).as_posix() for path in library.rglob(f"*{LATENT_SUFFIX}"))
         return sockets.schema(
             "HairLoadLatent",
             "Load Haircut",
-            "Loads an embedded photo from output/haircuts, in place of Crop Head and Embed Head.",
+            "Loads a haircut or an embedded photo from output/haircuts, in place of Crop Head and Embed Head.",
             group="haircuts",
             search_aliases=["load hair latent"],
             inputs=[
                 io.Combo.Input("file", files, tooltip="A file in output/haircuts. Press R to list new ones."),
                 sockets.models_input(),
             ],
-            outputs=sockets.stage_outputs("The embedded photo, to use as a reference or as a source."),
+            outputs=sockets.stage_outputs("For use as a reference or, if the whole photo was saved, as a source."),
         )
 
     @classmethod
@@ -50,4 +49,6 @@ class LoadLatent(io.ComfyNode):
     @classmethod
     def execute(cls, file: str, models: Models | None = None) -> io.NodeOutput:
         with host.working(models) as loaded:
-            return display.stage_output((load_latent(inside(folders.haircuts(), file), loaded),))
+            from ..hair_pipeline.latent_files import load_latent
+
+            return display.stage_output(loaded, (load_latent(inside(folders.haircuts(), file), loaded),))

@@ -38,12 +38,12 @@ class Mix(io.ComfyNode):
     def execute(
         cls, first: Batch[Latent], second: Batch[Latent], weight: float = 0.5, preset: str = DEFAULT_PRESET
     ) -> io.NodeOutput:
-        with host.working(models_of(first)):
+        with host.working(models_of(first)) as models:
             from ..hair_pipeline.mix import mix
 
             mixed = each(
-                lambda a, b: mix(a, b, weight, PRESETS[preset], host.progress),
+                lambda a, b: mix(a, b, weight, PRESETS[preset], host.progress, models),
                 first=with_faces("First haircut", first),
                 second=with_faces("Second haircut", second),
             )
-            return display.stage_output(mixed)
+            return display.stage_output(models, mixed)

@@ -14,7 +14,7 @@ from ..hair_pipeline.labels import PALETTE, Label, colourise
 from ..hair_pipeline.memory import measured_once
 from ..hair_pipeline.values import Head, Latent, Objective
 from . import display, host, likeness, mask_edits, sockets
-from .batches import Batch, Faceless, each_face, models_of, with_faces
+from .batches import Batch, Faceless, each_face, made_by, models_of, with_faces
 from .convert import MaskMode, image_batch, to_shapes
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class ObjectiveMask(io.ComfyNode):
         keep_hat: bool = False,
         edits: str = "",
     ) -> io.NodeOutput:
-        with host.working(models_of(source)):
+        with host.working(models_of(source)) as models:
             from ..hair_pipeline.previews import on_photo
             from ..hair_pipeline.stages.objective import objective_mask
 
@@ -85,7 +85,7 @@ class ObjectiveMask(io.ComfyNode):
                 if strokes and (own := mask_edits.on_face(strokes, _mark(person.head))):
                     brushes = on_photo(person.head, mask_edits.paint(own).float(), EDITS_SIDE, nearest=True)
                     shape = replace(shape, edits=brushes.to(torch.uint8))
-                return objective_mask(person, hair, shape)
+                return objective_mask(models, person, hair, shape)
 
             shapes = to_shapes(mask, mask_mode, keep_hat)
             hairs = with_faces("Reference", aligned, source)  # Align may have been bypassed
@@ -94,7 +94,7 @@ class ObjectiveMask(io.ComfyNode):
             marks = [mask_edits.known_as(strokes, _mark(one.head)) for one in faces]
             unused = strokes and marks and not any(mask_edits.on_face(strokes, mark) for mark in marks)
             return io.NodeOutput(
-                objectives,
+                made_by(models, objectives),
                 image_batch(display.previews(objectives)),
                 display.masks(objectives, lambda one: (one.head, one.hair)),
                 display.masks(objectives, lambda one: (one.head, one.uncovered)),

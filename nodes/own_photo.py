@@ -22,8 +22,8 @@ _LONGEST_STEM = 48  # letters, of up to four bytes each
 
 def _store(name: str, content: IO[bytes]) -> dict[str, Any]:
     """The photo's new name holds a checksum, so that no other file has it and a second upload adds nothing."""
-    from ..hair_pipeline.digests import file_digest
-    from ..hair_pipeline.photo.files import write_photo
+    from ..hair_pipeline.io.digests import file_digest
+    from ..hair_pipeline.io.files import write_photo
 
     with tempfile.TemporaryDirectory() as folder:
         upload = Path(folder, "upload")

@@ -23,7 +23,7 @@ class PasteBack(io.ComfyNode):
     @classmethod
     def execute(cls, blended: list[Batch[Latent]]) -> io.NodeOutput:
         with host.working(models_of(blended[0])):
-            from ..hair_pipeline.photo.paste import paste_back
+            from ..hair_pipeline.stages.paste import paste_back
 
             results = each_in_lists(lambda one: one if isinstance(one, Faceless) else paste_back(one), blended)
             return display.result_output(results)

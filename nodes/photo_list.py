@@ -9,7 +9,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..hair_pipeline.errors import HairError
-from ..hair_pipeline.paths import inside
+from ..hair_pipeline.io.paths import inside
 from . import folders, sockets
 from .batches import each
 from .convert import image_batch, read_srgb, to_photo, transparency_of
@@ -73,7 +73,7 @@ class PhotoList(io.ComfyNode):
 
 def _files(name: str) -> list[Path]:
     """The photos in a subfolder of ComfyUI's input folder, by name. Neither name nor link may lead out of that."""
-    from ..hair_pipeline.photo.files import READABLE_SUFFIXES
+    from ..hair_pipeline.io.files import READABLE_SUFFIXES
 
     if name == NO_FOLDER:
         return []

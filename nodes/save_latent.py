@@ -9,15 +9,16 @@ from weakref import WeakKeyDictionary
 import folder_paths
 from comfy_api.latest import io
 
-from ..hair_pipeline.latent_files import SUFFIX, save_latent
-from ..hair_pipeline.paths import inside
+from ..hair_pipeline.io.paths import LATENT_SUFFIX, inside
 from ..hair_pipeline.values import Latent
 from . import folders, host, sockets
 from .batches import Batch, each, models_of, with_faces
 
-# By the name that was asked for:
-_files: defaultdict[str, WeakKeyDictionary[Latent, str]] = defaultdict(WeakKeyDictionary)  # where each latent went
-_losses: Counter[str] = Counter()  # how many of those files have been found deleted
+# By the name that was asked for, and whether the whole photo was:
+_files: defaultdict[tuple[str, bool], WeakKeyDictionary[Latent, str]] = defaultdict(
+    WeakKeyDictionary
+)  # where each latent went
+_losses: Counter[str] = Counter()  # by name: how many of those files have been found deleted
 
 
 class SaveLatent(io.ComfyNode):
@@ -26,7 +27,7 @@ class SaveLatent(io.ComfyNode):
         return sockets.schema(
             "HairSaveLatent",
             "Save Haircut",
-            "Saves an embedded photo in output/haircuts. The file holds the person's picture.",
+            "Saves a haircut in output/haircuts, with nothing of the face, the body or anybody else.",
             group="haircuts",
             search_aliases=["save hair latent"],
             is_output_node=True,
@@ -38,6 +39,13 @@ class SaveLatent(io.ComfyNode):
                     tooltip="The file's name, which may start with a folder. A number is added: no file is replaced.",
                     default="haircut",
                 ),
+                io.Boolean.Input(
+                    "whole_photo",
+                    "whole photo",
+                    True,
+                    "Keep the whole photo, with everyone in it, so that the file can be a source too.",
+                    default=False,
+                ),
             ],
             outputs=[io.Combo.Output("file", tooltip="The saved file, for Load Haircut.", is_output_list=True)],
         )
@@ -45,29 +53,35 @@ class SaveLatent(io.ComfyNode):
     @classmethod
     def fingerprint_inputs(cls, name: str | None = "haircut", **_: Any) -> int:
         """Run again when a file has been deleted. `name` is None when it comes along an edge, and may then be any."""
-        for one in _files:
-            _forget_deleted(one)
+        for key, written in _files.items():
+            _forget_deleted(key[0], written)
         return _losses.total() if name is None else _losses[name]
 
     @classmethod
-    def execute(cls, latent: Batch[Latent], name: str = "haircut") -> io.NodeOutput:
-        with host.working(models_of(latent)):
+    def execute(cls, latent: Batch[Latent], name: str = "haircut", whole_photo: bool = False) -> io.NodeOutput:
+        with host.working(models_of(latent)) as models:
+            from ..hair_pipeline.haircuts import haircut_of
+            from ..hair_pipeline.latent_files import save_latent
+
+            written = _files[name, whole_photo]
 
             def save(one: Latent) -> str:
-                if one not in _files[name]:
+                if one not in written:
                     file = _unused(name)
-                    save_latent(one, folders.haircuts() / file)
-                    _files[name][one] = file
-                return _files[name][one]
+                    save_latent(
+                        one if whole_photo else haircut_of(models, one, host.progress), folders.haircuts() / file
+                    )
+                    written[one] = file
+                return written[one]
 
             files = list(each(save, latent=with_faces("Haircut", latent)))
             return io.NodeOutput(files, ui={"hair_saved": files})
 
 
-def _forget_deleted(name: str) -> None:
-    for latent, file in list(_files[name].items()):
+def _forget_deleted(name: str, written: WeakKeyDictionary[Latent, str]) -> None:
+    for latent, file in list(written.items()):
         if not (folders.haircuts() / file).is_file():
-            del _files[name][latent]
+            del written[latent]
             _losses[name] += 1
 
 
@@ -82,6 +96,6 @@ def _unused(name: str) -> str:
     prefix = inside(library, name).relative_to(library)
     folder, stem, number, subfolder, _ = folder_paths.get_save_image_path(str(prefix), str(library))
     taken = {_folded(path.name) for path in Path(folder).iterdir()}
-    while _folded(file := f"{stem}_{number:05}{SUFFIX}") in taken:
+    while _folded(file := f"{stem}_{number:05}{LATENT_SUFFIX}") in taken:
         number += 1
     return Path(subfolder, file).as_posix()

@@ -21,9 +21,9 @@ FIELD_HELP = {
     "rate": "The optimiser's learning rate.",
     "mirror": "Use the mirrored reference where its pose is much nearer.",
     "full_size": "Judge full-size renders with VGG, as the paper does. Much slower.",
-    "relight": "How far the hair takes the source's exposure and white balance.",
-    "shadow": "Strength of the shadow that the hair casts on the skin.",
-    "retouch_steps": "Steps on real renders, which then replace painted skin and patched hair. Slow. 0 is off.",
+    "relight": "How far the hair takes the source's light.",
+    "shadow": "Strength of the shadow that the hair casts.",
+    "retouch_steps": "Further steps, on real renders. Slow. 0 is off.",
     "resolution": "The most pixels across the face crop at which hair is carried.",
 }
 FIELD_RANGES = {"resolution": (128, 4096)}

@@ -53,6 +53,11 @@ def seed_input() -> io.Input:
     )
 
 
+def detail_input() -> io.Input:
+    tooltip = "How much of the reference's own strands, curls and highlights is kept. At 0 the generator draws all."
+    return io.Float.Input("detail", optional=True, tooltip=tooltip, default=1.0, min=0, max=1, step=0.05)
+
+
 def colour_input() -> io.Input:
     tooltip = "Another hair colour: a photo, a head from Crop Head, a latent, or Hair Colour."
     return io.MultiType.Input("colour", [io.Image, HEAD, LATENT, COLOUR], optional=True, tooltip=tooltip)

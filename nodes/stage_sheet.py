@@ -41,12 +41,12 @@ class StageSheet(io.ComfyNode):
         inpainted: Batch[Latent],
         blended: Batch[Latent],
     ) -> io.NodeOutput:
-        with host.working(models_of(source)):
+        with host.working(models_of(source)) as models:
             from ..hair_pipeline.previews import intermediates
             from ..hair_pipeline.sheets import sheet
 
             def lay_out(*stages: Any) -> Tensor:
-                pictures = intermediates(*stages)
+                pictures = intermediates(models, *stages)
                 return sheet(list(pictures.values()), [name.replace("-", " ") for name in pictures])
 
             sheets: Batch[Any] = each_face(

@@ -19,7 +19,7 @@ from .convert import AnyColour, MaskMode, to_colours, to_head, to_photos, to_sha
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
-    from ..hair_pipeline.transfer import Options
+    from ..hair_pipeline.pipeline import Options
 
 BOTH = "shape and colour"
 TAKE: dict[str, Literal["both", "shape", "colour"]] = {BOTH: "both", "shape only": "shape", "colour only": "colour"}
@@ -52,6 +52,7 @@ class Transfer(io.ComfyNode):
                 sockets.models_input(),
                 sockets.seed_input(),
                 sockets.transparency_input(),
+                sockets.detail_input(),
             ],
             outputs=sockets.result_outputs(),
         )
@@ -87,10 +88,11 @@ def _jobs(
     keep_hat: bool = False,
     seed: int = 0,
     transparency: Tensor | None = None,
+    detail: float = 1.0,
 ) -> list[_Job]:
-    from ..hair_pipeline.transfer import Options
+    from ..hair_pipeline.pipeline import Options
 
-    shared = Options(preset, face or None, reference_face or None, seed, take=TAKE[take])
+    shared = Options(preset, face or None, reference_face or None, seed, take=TAKE[take], detail=detail)
     if colour is not None and (reference is None or shared.take == "colour"):
         reference, shared = None, replace(shared, take="colour", reference_face=shared.face)
     elif reference is None:
@@ -123,7 +125,7 @@ def _checked(models: Models, job: _Job) -> _Job | Faceless:
 
 
 def _run(models: Models, job: _Job | Faceless) -> Result | Faceless:
-    from ..hair_pipeline.transfer import run_stages
+    from ..hair_pipeline.pipeline import run_stages
 
     if isinstance(job, Faceless):
         return job

@@ -26,10 +26,10 @@ def _profile(kind, space, connection, tags):
 
 def _ink_table():
     """Any ink makes neutral grey: lightness 100 with none, 50 with full black."""
-    ramp = bytes(range(256))
+    smoothstep = bytes(range(256))
     corners = b"".join(bytes([128 if corner & 1 else 255, 128, 128]) for corner in range(16))
     matrix = struct.pack(">9i", *(65536 * (entry % 4 == 0) for entry in range(9)))
-    return b"mft1\0\0\0\0" + bytes([4, 3, 2, 0]) + matrix + ramp * 4 + corners + ramp * 3
+    return b"mft1\0\0\0\0" + bytes([4, 3, 2, 0]) + matrix + smoothstep * 4 + corners + smoothstep * 3
 
 
 ADOBE_RGB = _profile(

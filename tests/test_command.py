@@ -12,7 +12,7 @@ from stand_ins import BUG, CTRL_C, NO_FACE, SMALL_FACE, TOO_BIG, grey, level_of
 
 from hair_pipeline.cli import fit
 from hair_pipeline.cli import models as models_command
-from hair_pipeline.transfer import Options
+from hair_pipeline.pipeline import Options
 from hair_pipeline.weights.catalogue import COMMON
 
 RUN = ("run", "a.png", "b.png", "-o", "out.png")

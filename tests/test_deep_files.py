@@ -126,8 +126,8 @@ def test_a_deep_photo_keeps_its_profile(tmp_path, suffix):
 
 
 def test_a_grey_profile_is_applied_without_falling_to_eight_bits(tmp_path):
-    ramp = np.arange(0, 65536, 16, np.uint16).reshape(1, -1, 1)
-    grey = read_photo(save_tiff(tmp_path / "in", ramp, iccprofile=LINEAR_GREY)).pixels[0, 0, 0]
+    smoothstep = np.arange(0, 65536, 16, np.uint16).reshape(1, -1, 1)
+    grey = read_photo(save_tiff(tmp_path / "in", smoothstep, iccprofile=LINEAR_GREY)).pixels[0, 0, 0]
     assert (grey.diff() > 0).all()
     assert float(grey[2048]) == pytest.approx(188 / 255, abs=1 / 255)
 

@@ -13,8 +13,8 @@ from PIL import ExifTags, Image
 from stand_ins import TWO_RANKS, grey
 
 from hair_pipeline import Photo, examples, load_latent, read_photo, to_pillow, transfer
-from hair_pipeline.photo import profiles
-from hair_pipeline.photo.form import to_levels
+from hair_pipeline.io import profiles
+from hair_pipeline.io.form import to_levels
 
 SOURCE, REFERENCE = examples.path("short-dark"), examples.path("long-blonde")
 QUICK = ("--preset", "fast", "--device", "cpu")

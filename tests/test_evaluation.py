@@ -25,10 +25,10 @@ from hair_pipeline.losses import pose_loss
 from hair_pipeline.networks.generator import COARSE_ROWS
 from hair_pipeline.networks.sketch import POINTS
 from hair_pipeline.networks.stylegan2 import StyleGan2
-from hair_pipeline.photo.crop import crop_head
+from hair_pipeline.pipeline import Options, embed_photo, run_stages
 from hair_pipeline.presets import PRESETS
+from hair_pipeline.stages.crop import crop_head
 from hair_pipeline.stages.viewer import Viewer
-from hair_pipeline.transfer import Options, embed_photo, run_stages
 
 FAST = PRESETS["fast"]
 

@@ -13,11 +13,11 @@ from scipy import ndimage
 from hair_pipeline import HairError, canvas
 from hair_pipeline.hair.completion import complete_labels
 from hair_pipeline.imaging import affine
-from hair_pipeline.imaging.filters import blur, bounds, fill, grow, resize, signed_distance
+from hair_pipeline.imaging.filters import blur, bounds, dilate, fill, resize, signed_distance
 from hair_pipeline.imaging.sampling import read_at
 from hair_pipeline.labels import Label
-from hair_pipeline.photo.crop import picture_in
-from hair_pipeline.photo.paste import paste_back
+from hair_pipeline.stages.crop import picture_in
+from hair_pipeline.stages.paste import paste_back
 from hair_pipeline.values import Latent, Overlay, Photo
 from hair_pipeline.window import WHOLE, Window
 
@@ -33,7 +33,7 @@ def heads(draw):
     to_photo = torch.cat([turn, (face - turn @ torch.tensor(canvas.CENTRE).float())[:, None]], 1)
     blank = torch.zeros(1, 1, *canvas.SIZE)
     return SimpleNamespace(
-        photo=Photo(pixels), to_photo=to_photo, image=blank, labels=blank.byte(), beneath=blank, notes=()
+        photo=Photo(pixels), to_photo=to_photo, image=blank, labels=blank.byte(), amodal=blank, notes=()
     )
 
 
@@ -65,7 +65,7 @@ def test_pasting_changes_only_the_pixels_under_the_overlay(head):
 def test_pasting_in_bands_leaves_no_seam(head, band):
     add = 0.2 * blur(torch.rand(1, 3, *canvas.SIZE, generator=torch.Generator().manual_seed(0)), 8)
     whole = pasted(head, 1 - add, add)
-    with patch("hair_pipeline.photo.form._BAND", band):
+    with patch("hair_pipeline.io.form._BAND", band):
         assert torch.allclose(pasted(head, 1 - add, add), whole, atol=0.01)
 
 
@@ -102,7 +102,7 @@ def test_bounds_of_few_sizes_hold_the_tight_ones_and_are_no_wider_than_needed(fi
 @given(st.integers(0, 99), st.integers(0, 12))
 def test_grow_is_a_square_maximum(seed, pixels):
     picture = torch.rand(1, 2, 17, 9, generator=torch.Generator().manual_seed(seed))
-    assert torch.equal(grow(picture, pixels), torch.nn.functional.max_pool2d(picture, 2 * pixels + 1, 1, pixels))
+    assert torch.equal(dilate(picture, pixels), torch.nn.functional.max_pool2d(picture, 2 * pixels + 1, 1, pixels))
 
 
 @settings(max_examples=25)

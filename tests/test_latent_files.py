@@ -50,7 +50,7 @@ def latent():
         image=noise(3, *canvas.SIZE).contiguous(memory_format=torch.channels_last),
         inside=torch.ones(1, 1, *canvas.SIZE),
         labels=(noise(1, *canvas.SIZE) * 10).byte(),
-        beneath=(noise(1, *canvas.SIZE) * 10).byte(),
+        amodal=(noise(1, *canvas.SIZE) * 10).byte(),
         hands=noise(1, *canvas.SIZE).round(),
         hair=noise(1, *canvas.SIZE).half(),
         tokens=noise(768, *(length // PATCH for length in canvas.SIZE)).bfloat16().float(),

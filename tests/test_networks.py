@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from hair_pipeline.labels import Label
-from hair_pipeline.photo.crop import crop_head
+from hair_pipeline.stages.crop import crop_head
 
 
 @pytest.mark.parametrize("cells", [(32, 32), (11, 19)])

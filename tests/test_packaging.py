@@ -94,7 +94,7 @@ def test_the_install_keeps_the_projects_root_off_the_path(tmp_path):
 
 def test_every_export_is_there_and_the_functions_are_not_hidden_by_their_modules():
     from hair_pipeline.mix import mix
-    from hair_pipeline.transfer import transfer
+    from hair_pipeline.pipeline import transfer
 
     assert (hair_pipeline.transfer, hair_pipeline.mix) == (transfer, mix)
     assert all(getattr(hair_pipeline, name) is not None for name in hair_pipeline.__all__)

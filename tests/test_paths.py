@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hair_pipeline.atomic import atomic, check_destination, remove_abandoned
-from hair_pipeline.digests import file_digest
 from hair_pipeline.errors import HairError
-from hair_pipeline.paths import Inputs, inside, portable
+from hair_pipeline.io.atomic import atomic, check_destination, remove_abandoned
+from hair_pipeline.io.digests import file_digest
+from hair_pipeline.io.paths import Inputs, inside, portable
 
 
 def test_a_file_appears_only_when_it_is_whole(tmp_path):

@@ -18,7 +18,7 @@ from icc import ADOBE_RGB, GREY_INKS, LINEAR_GREY
 from PIL import ExifTags, Image, ImageCms, ImageFile, PngImagePlugin
 
 from hair_pipeline import HairError, Photo, as_photo, from_pillow, read_mask, read_photo, to_pillow, write_photo
-from hair_pipeline.photo import profiles
+from hair_pipeline.io import profiles
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 # Smooth, so that lossy formats come close, and unlike itself under any turn or flip.

@@ -13,8 +13,8 @@ from stand_ins import grey, level_of
 
 from hair_pipeline import HairError, models
 from hair_pipeline.cli import embed, run
-from hair_pipeline.outputs import Outputs, protect_model
-from hair_pipeline.paths import Inputs
+from hair_pipeline.io.outputs import Outputs, protect_model
+from hair_pipeline.io.paths import Inputs
 
 BATCH = ("batch", "people", "cuts", "-o", "out")
 RESULT = "out/ann__bob.png"

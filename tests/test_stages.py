@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from hair_pipeline import PRESETS, HairError, Options, canvas, embed_photo, run_stages
-from hair_pipeline.hair.nature import firm_hair
+from hair_pipeline.geometry import yaw
+from hair_pipeline.hair.attributes import firm_hair
 from hair_pipeline.hair.registration import KNOTS, flow_problem
 from hair_pipeline.imaging.filters import resize
 from hair_pipeline.imaging.regions import REGIONS, slic
@@ -15,7 +16,6 @@ from hair_pipeline.networks.generator import COARSE_ROWS
 from hair_pipeline.networks.sketch import POINTS
 from hair_pipeline.networks.turner import SIZE
 from hair_pipeline.optimize import Problem, optimize
-from hair_pipeline.photo.frame import yaw
 from hair_pipeline.stages.align import align, pose_problem
 from hair_pipeline.stages.blend import blend, mix_problem
 from hair_pipeline.stages.embed import code_problem, embed, embed_all, feature_problem

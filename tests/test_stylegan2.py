@@ -15,7 +15,7 @@ from hair_pipeline.errors import HairError
 from hair_pipeline.models import fit_generator, load_models
 from hair_pipeline.networks.choices import generators
 from hair_pipeline.networks.stylegan2 import load_checkpoint
-from hair_pipeline.transfer import Options, run_stages
+from hair_pipeline.pipeline import Options, run_stages
 from hair_pipeline.weights.catalogue import default_folder
 
 NARROW = (16, 16, 16, 512, 8, 8, 8)  # channels at 4 to 256 px

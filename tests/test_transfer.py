@@ -18,11 +18,11 @@ from hair_pipeline import (
     to_pillow,
     transfer,
 )
-from hair_pipeline.imaging.filters import grow, mean_within, resize, shrink
+from hair_pipeline.imaging.filters import dilate, erode, mean_within, resize
 from hair_pipeline.labels import Brush, Label, among
 from hair_pipeline.networks.faces import _hidden_by
-from hair_pipeline.photo.crop import crop_head
 from hair_pipeline.previews import on_photo
+from hair_pipeline.stages.crop import crop_head
 from hair_pipeline.stages.objective import objective_mask
 
 FAST = Options(preset="fast", skip=frozenset({"inpaint"}))
@@ -42,7 +42,7 @@ def parsed_hair(models, photo, face=None):
     """Where the parser finds hair in a finished photo, and its mean colour."""
     head = crop_head(models, photo, face)
     hair = (on_photo(head, head.hair) > 0.5).float()
-    return hair, mean_within(photo.pixels, shrink(hair, 4)).flatten()
+    return hair, mean_within(photo.pixels, erode(hair, 4)).flatten()
 
 
 def iou(first, second):
@@ -57,8 +57,8 @@ def test_the_result_has_the_references_hair_and_the_sources_everything_else(run,
     assert iou(hair, wanted) > 0.7 > iou(old, wanted)
     assert iou(hair, (result.hair > 0.5).float()) > 0.8
     assert (colour - wanted_colour).abs().max() < 0.08
-    face = shrink(on_photo(run.source.head, among(run.source.head.labels, Label.FEATURE)), 6) > 0.99
-    far = grow(hair.maximum(old), 60) == 0
+    face = erode(on_photo(run.source.head, among(run.source.head.labels, Label.FEATURE)), 6) > 0.99
+    far = dilate(hair.maximum(old), 60) == 0
     assert face.any() and far.any()
     assert not ((result.photo.pixels != source.pixels) & (face | far)).any()
 
@@ -79,7 +79,7 @@ def test_from_long_to_short_the_old_hair_is_gone(run, models):
     result = run_stages(models, run.reference, run.source, Options(preset="fast")).result
     old, _ = parsed_hair(models, run.reference.head.photo)
     hair, _ = parsed_hair(models, result.photo)
-    bared = old * (grow(result.hair, 10) < 0.1)
+    bared = old * (dilate(result.hair, 10) < 0.1)
     assert bared.sum() > 0.3 * old.sum()
     assert (hair * bared).sum() < 0.03 * bared.sum()
     assert mean_within(result.uncovered, bared) > 0.95
@@ -92,7 +92,7 @@ def test_a_chosen_colour_and_a_third_photo_give_their_colour(again, models, exam
     )
     _, wanted = parsed_hair(models, example("long-dark"))
     dark = again(colour=example("long-dark"))
-    assert (mean_within(dark.photo.pixels, shrink(dark.hair, 4)).flatten() - wanted).abs().max() < 0.08
+    assert (mean_within(dark.photo.pixels, erode(dark.hair, 4)).flatten() - wanted).abs().max() < 0.08
 
 
 @pytest.mark.parametrize(("take", "cut", "dye"), [("colour", "source", "reference"), ("shape", "reference", "source")])
@@ -129,11 +129,11 @@ def test_brushes_set_the_labels(run):
 def test_taking_long_hair_away_leaves_the_body_whole(run, brush):
     plain = objective_mask(run.reference, run.reference)
     bare = objective_mask(run.reference, run.reference, Shape(edits=torch.full((1, 1, 4, 4), brush, dtype=torch.uint8)))
-    body = among(plain.beneath, Label.NECK, Label.CLOTHES) > 0
-    assert (among(plain.beneath, Label.NECK) * bare.removed > 0.5).any()
+    body = among(plain.amodal, Label.NECK, Label.CLOTHES) > 0
+    assert (among(plain.amodal, Label.NECK) * bare.removed > 0.5).any()
     assert bare.hair.max() < 0.01
-    assert torch.equal(bare.labels[body], plain.beneath[body])
-    assert torch.equal(bare.beneath, plain.beneath) == (brush == Brush.REMOVE)
+    assert torch.equal(bare.labels[body], plain.amodal[body])
+    assert torch.equal(bare.amodal, plain.amodal) == (brush == Brush.REMOVE)
 
 
 def test_two_people_each_get_a_haircut_by_chaining(run, models, example):
@@ -186,7 +186,7 @@ def test_a_tilted_face_lands_on_the_same_canvas(run, models, degrees):
 def test_a_hat_is_replaced_unless_it_is_kept(run, models, shared_data):
     photo = read_photo(shared_data / "portraits" / "hat.jpg")
     head = crop_head(models, photo)
-    hat = shrink(on_photo(head, among(head.labels, Label.HAT)), 3)
+    hat = erode(on_photo(head, among(head.labels, Label.HAT)), 3)
     changes = [
         mean_within(
             (run_stages(models, photo, run.reference, options).result.photo.pixels - photo.pixels).abs(), hat
@@ -199,7 +199,7 @@ def test_a_hat_is_replaced_unless_it_is_kept(run, models, shared_data):
 def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, example, shared_data):
     bald = read_photo(shared_data / "portraits" / "bald-phone.jpg")
     grown = run_stages(models, bald, run.reference, FAST)
-    hand = shrink(on_photo(grown.source.head, grown.source.head.hands), 8)
+    hand = erode(on_photo(grown.source.head, grown.source.head.hands), 8)
     assert hand.sum() > 1000 and mean_within(grown.result.hair, hand) < 0.02
     assert grown.result.hair.sum() > 10 * hand.sum()
     shaved = run_stages(models, run.source, grown.source, FAST).result

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..photo import profiles
+from ..io import profiles
 from ..sheets import sheet
 from ..values import Photo
 from .pairs import Pair, in_groups

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..digests import file_digest, value_digest
-from ..outputs import Origin
+from ..io.digests import file_digest, value_digest
+from ..io.outputs import Origin
 
 _LIBRARY = Path(__file__).parents[1]
 

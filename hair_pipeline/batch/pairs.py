@@ -10,9 +10,9 @@ from itertools import product
 from pathlib import Path
 
 from ..errors import HairError
+from ..io.files import READABLE_SUFFIXES, check_writable
+from ..io.paths import Inputs, as_stored, inside, portable
 from ..latent_files import is_latent_file
-from ..paths import Inputs, as_stored, inside, portable
-from ..photo.files import READABLE_SUFFIXES, check_writable
 from .table import read_table
 
 MAX_PAIRS = 250_000

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from ..paths import as_stored
+from ..io.paths import as_stored
 from ..presets import DEFAULT_PRESET, PRESETS
 from ..text import printable
 from ..weights.catalogue import DEFAULT_GENERATOR, FOLDER_VARIABLE
@@ -79,7 +79,10 @@ def _batch(parser: ArgumentParser) -> None:
 
 def _embed(parser: ArgumentParser) -> None:
     parser.add_argument("photo", type=_path, metavar="PHOTO", help="the photo to embed")
-    _output(parser, "OUT.safetensors", "the file to write; it holds the whole photo")
+    _output(parser, "OUT.safetensors", "the file to write; it holds the whole photo, unless --haircut")
+    parser.add_argument(
+        "--haircut", action="store_true", help="keep only the hair: a small file for use as a reference, fit to share"
+    )
 
 
 def _fit(parser: ArgumentParser) -> None:
@@ -129,6 +132,13 @@ def _controls(parser: ArgumentParser) -> None:
     group.add_argument(
         "--mask-mode", choices=("replace", "add", "remove"), help="what it does to the hair's shape (default: replace)"
     )
+    group.add_argument(
+        "--detail",
+        type=_share,
+        default=1.0,
+        metavar="X",
+        help="how much of the reference's own detail is kept, from 0 to 1 (default: 1)",
+    )
     group.add_argument("--keep-hat", action="store_true", help="keep the source's hat, rather than replacing it")
     group.add_argument(
         "--skip", choices=("align", "inpaint"), action="append", default=[], help="leave a stage out; may be repeated"
@@ -171,6 +181,12 @@ def _whole(least: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"0?\.[0-9]+|0|1(\.0+)?", text):
+        raise ArgumentTypeError(f"{text!r} is not a number from 0 to 1")
+    return float(text)
 
 
 def _colour(text: str) -> Path | tuple[float, ...]:

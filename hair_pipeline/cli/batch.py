@@ -13,13 +13,13 @@ from ..batch.contact import contact_sheets
 from ..batch.ledger import Ledger
 from ..batch.pairs import Pair, checked, from_folders, from_table
 from ..batch.ranks import Ranks
-from ..digests import file_digest
 from ..errors import HairError
 from ..failures import explain
-from ..outputs import Outputs, Spared
-from ..paths import Inputs
-from ..photo.files import check_writable, encode_photo, read_photo
-from ..transfer import run_stages
+from ..io.digests import file_digest
+from ..io.files import check_writable, encode_photo, read_photo
+from ..io.outputs import Outputs, Spared
+from ..io.paths import Inputs
+from ..pipeline import run_stages
 from .terminal import Terminal
 from .workspace import Workspace, photo_of
 

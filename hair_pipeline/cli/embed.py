@@ -3,11 +3,12 @@
 import logging
 from argparse import Namespace
 
-from ..atomic import check_destination
+from ..haircuts import haircut_of
+from ..io.atomic import check_destination
+from ..io.files import read_photo
+from ..io.paths import Inputs
 from ..latent_files import check_latent_name, save_latent
-from ..paths import Inputs
-from ..photo.files import read_photo
-from ..transfer import Options, embed_photo
+from ..pipeline import Options, embed_photo
 from .terminal import Terminal
 from .workspace import Workspace
 
@@ -22,6 +23,8 @@ def main(args: Namespace, terminal: Terminal) -> int:
     photo = read_photo(args.photo)
     models = workspace.models
     latent = embed_photo(models, photo, Options(preset=args.preset, seed=args.seed), args.face, terminal.progress)
+    if args.haircut:
+        latent = haircut_of(models, latent, terminal.progress)
     workspace.check_output(inputs)  # a model may have been downloaded to that name since
     save_latent(latent, args.output)
     for note in latent.head.notes:

@@ -10,6 +10,6 @@ _LOG = logging.getLogger(__name__)
 
 
 def main(args: Namespace, terminal: Terminal) -> int:
-    path = fit_generator(args.models, args.generator, args.device, args.samples, args.seed, terminal.progress)
-    _LOG.info("Wrote %s", path)
+    paths = fit_generator(args.models, args.generator, args.device, args.samples, args.seed, terminal.progress)
+    _LOG.info("Wrote %s and %s", *paths)
     return 0

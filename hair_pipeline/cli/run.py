@@ -5,13 +5,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..atomic import check_destination
-from ..outputs import Outputs
-from ..paths import Inputs
-from ..photo.files import check_writable, encode_photo, write_photo
+from ..io.atomic import check_destination
+from ..io.files import check_writable, encode_photo, write_photo
+from ..io.outputs import Outputs
+from ..io.paths import Inputs
+from ..models import Models
+from ..pipeline import Run, run_stages
 from ..previews import intermediates
 from ..sheets import sheet
-from ..transfer import Run, run_stages
 from ..values import Photo
 from .terminal import Terminal
 from .workspace import Workspace, photo_of
@@ -37,7 +38,11 @@ def main(args: Namespace, terminal: Terminal) -> int:
 
     write_photo(run.result.photo, args.output)
     if stages:
-        files = (file for file in _stage_files(run) if stages.path(file[0]).resolve() != args.output.resolve())
+        files = (
+            file
+            for file in _stage_files(workspace.models, run)
+            if stages.path(file[0]).resolve() != args.output.resolve()
+        )
         for spared in stages.write_all(files):
             _LOG.warning("%s", spared)
     for note in run.result.notes:
@@ -46,8 +51,8 @@ def main(args: Namespace, terminal: Terminal) -> int:
     return 0
 
 
-def _stage_files(run: Run) -> Iterator[tuple[str, bytes]]:
-    figure = intermediates(run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended)
+def _stage_files(models: Models, run: Run) -> Iterator[tuple[str, bytes]]:
+    figure = intermediates(models, run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended)
     pictures = {f"{number:02}-{name}": picture for number, (name, picture) in enumerate(figure.items(), 1)}
     pictures["sheet"] = sheet(list(figure.values()), list(figure))
     pictures["mask-hair"], pictures["mask-uncovered"] = run.result.hair, run.result.uncovered

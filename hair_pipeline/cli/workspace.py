@@ -7,19 +7,19 @@ from pathlib import Path
 
 import torch
 
-from ..digests import file_digest
+from ..io.digests import file_digest
+from ..io.files import read_mask, read_photo
+from ..io.outputs import protect_model
+from ..io.paths import Inputs
 from ..latent_files import is_latent_file, load_latent
 from ..models import Models, load_models
-from ..outputs import protect_model
-from ..paths import Inputs
-from ..photo.files import read_mask, read_photo
+from ..pipeline import Options
 from ..presets import PRESETS
 from ..stages.objective import Shape
-from ..transfer import Options
 from ..values import Latent, Photo, Progress
 from ..weights.catalogue import default_folder
 
-_PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat")
+_PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat", "detail")
 
 
 class Workspace:
@@ -56,6 +56,7 @@ class Workspace:
             face=args.face,
             reference_face=args.reference_face,
             seed=args.seed,
+            detail=args.detail,
             skip=frozenset(args.skip),
             take="colour" if args.take == "color" else args.take,
             colour=self.read(args.colour) if isinstance(args.colour, Path) else args.colour,
@@ -64,7 +65,7 @@ class Workspace:
 
     def settings(self) -> dict[str, object]:
         """Everything in the flags that shapes a result, as JSON values. Files count by their contents."""
-        args, refitted = self._args, self.models.fitted_path
+        args, refitted = self._args, (self.models.fitted_path, self.models.draft_path)
         return {
             **{name: getattr(args, name) for name in _PLAIN_SETTINGS},
             "preset": asdict(PRESETS[args.preset]),
@@ -72,7 +73,7 @@ class Workspace:
             "colour": file_digest(args.colour) if isinstance(args.colour, Path) else args.colour,
             "mask": args.mask and file_digest(args.mask),
             "generator": self.models.generator.name,
-            "heads": refitted.is_file() and file_digest(refitted),
+            "heads": [path.is_file() and file_digest(path) for path in refitted],
         }
 
 

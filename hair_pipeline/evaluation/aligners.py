@@ -6,51 +6,57 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..geometry import yaw
 from ..hair.completion import complete_labels
 from ..hair.placing import Placed
 from ..imaging.filters import blur, resize, resize_labels
 from ..losses import pose_loss
+from ..models import Models
 from ..networks.generator import COARSE_ROWS
 from ..networks.sketch import POINTS
 from ..networks.turner import SIZE, parts_of
 from ..optimize import Problem, optimize
-from ..photo.frame import yaw
 from ..presets import AlignSettings
 from ..stages.align import shifted, warp_onto
 from ..stages.embed import on_canvas
 from ..stages.viewer import Viewer
-from ..values import Head, Latent, Progress, silent
+from ..values import Aligned, Head, Latent, Progress, silent
 
 _DEGREES = 30  # of yaw in one unit of the distance that InterFaceGAN moves
 
 
 @torch.no_grad()
-def shaped_by_render(turned: Latent, source: Head, settings: AlignSettings, progress: Progress = silent) -> Latent:
+def shaped_by_render(
+    models: Models, turned: Latent, source: Head, settings: AlignSettings, progress: Progress = silent
+) -> Aligned:
     """Give turned codes a Warp of their own: the shape from their parsed render, and flows registered to it.
 
     Codes draw only the FFHQ crop. Hair that it cuts off is completed, and below it the reference's own hangs on.
     """
     head = turned.head
-    logits = resize(Viewer(head.models, full_size=True)(turned.w).logits, (canvas.CROP, canvas.CROP))
+    logits = resize(Viewer(models, full_size=True)(turned.w).logits, (canvas.CROP, canvas.CROP))
     drawn = logits.argmax(1, keepdim=True).byte()
     below = (canvas.positions(canvas.SIZE, drawn.device)[:, 1:] > canvas.TOP + canvas.CROP) * head.inside
     labels, known = canvas.around(drawn) + head.labels * (below > 0), canvas.around(torch.ones_like(drawn)) + below
     parts = parts_of(complete_labels(resize_labels(labels, SIZE), resize_labels(known, SIZE)))
     placed = Placed(blur(parts, 0.8), canvas.positions(SIZE, parts.device), 1)
-    return replace(turned, warp=warp_onto(head, source, placed, settings.flow_steps, progress))
+    warp = warp_onto(models, head, source, placed, settings.flow_steps, progress)
+    return Aligned(head, turned.generator, turned.seed, turned.w, turned.f, warp)
 
 
 @torch.no_grad()
-def interfacegan(reference: Latent, source: Head, settings: AlignSettings, progress: Progress = silent) -> Latent:
+def interfacegan(
+    models: Models, reference: Latent, source: Head, settings: AlignSettings, progress: Progress = silent
+) -> Aligned:
     """Move the codes along the fitted pose direction, by the distance at which the landmarks best meet the source's."""
-    models = reference.head.models
     viewer, direction = Viewer(models), (_DEGREES * models.fitted.turn).expand(1, COARSE_ROWS, -1)
     distance = reference.w.new_tensor((yaw(source.landmarks) - yaw(reference.head.landmarks)) / _DEGREES)
     landmarks = source.landmarks[None, POINTS, :2].to(models.device)
 
     def terms() -> dict[str, Tensor]:
-        return {"pose": pose_loss(viewer(shifted(reference, distance * direction)).sketch.points(), landmarks)}
+        return {"pose": pose_loss(viewer(shifted(models, reference, distance * direction)).sketch.points(), landmarks)}
 
     optimize(Problem("Turning by InterFaceGAN", [distance], terms), settings.steps, settings.rate, progress)
-    view = viewer(shifted(reference, distance * direction))
-    return shaped_by_render(Latent(reference.head, view.w, on_canvas(view.f, reference.f)), source, settings, progress)
+    view = viewer(shifted(models, reference, distance * direction))
+    turned = replace(reference, w=view.w, f=on_canvas(view.f, reference.f))
+    return shaped_by_render(models, turned, source, settings, progress)

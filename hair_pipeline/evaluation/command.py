@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..errors import HairError
-from ..outputs import Outputs
-from ..paths import Inputs, as_stored
+from ..io.outputs import Outputs
+from ..io.paths import Inputs, as_stored
 from ..presets import DEFAULT_PRESET, PRESETS
 from .plan import BASELINES, FULL, METHODS, BaselineSettings
 

@@ -5,9 +5,9 @@ import math
 import torch
 
 from .. import canvas
-from ..imaging.filters import blur, mean_within, resize, shrink
+from ..imaging.filters import blur, erode, mean_within, resize
 from ..labels import Label, among
-from ..photo.crop import lift
+from ..lifting import lift
 from ..values import Head
 from .metrics import Look, to_lab
 
@@ -32,7 +32,7 @@ def strand_order(head: Head, seen: Look) -> float:
     size = (2 * canvas.HEIGHT, 2 * canvas.WIDTH)
     grey = lift(head.photo.pixels, head.to_photo, seen.image.device, size)[0].mean(1, keepdim=True)
     down, across = torch.gradient((blur(grey, 0.7) + 0.05).log(), dim=(2, 3))
-    hair = resize(shrink(seen.hair, 3), size)
+    hair = resize(erode(seen.hair, 3), size)
     moments = torch.cat([across.square() - down.square(), 2 * across * down, across.square() + down.square()], 1)
     even, odd, energy = blur(moments * hair, 8).split(1, 1)
     return float(mean_within(even.hypot(odd) / energy.clamp_min(1e-9), hair))
@@ -44,7 +44,7 @@ def hair_texture(head: Head, seen: Look) -> str:
 
 def typology_angle(seen: Look) -> float:
     """Of the face's mean colour, in degrees. It follows the lighting as well as the skin."""
-    light, _, yellow = mean_within(to_lab(seen.image), shrink(among(seen.labels, Label.SKIN), 3)).flatten().tolist()
+    light, _, yellow = mean_within(to_lab(seen.image), erode(among(seen.labels, Label.SKIN), 3)).flatten().tolist()
     return math.degrees(math.atan2(light - 50, yellow))
 
 

@@ -5,12 +5,13 @@ from torch import Tensor, nn
 
 from .. import canvas
 from ..hair.plate import paint_plate
-from ..imaging.filters import blur, grow, mean_within, resize, shrink, size_of
+from ..imaging.filters import blur, dilate, erode, mean_within, resize, size_of
 from ..labels import FACE, Label, among
 from ..losses import grams, perceptual_loss, style_loss
+from ..models import Models
 from ..networks.generator import Generator
 from ..optimize import Problem, optimize
-from ..values import Latent, Objective, Progress, silent
+from ..values import Blended, Latent, Objective, Progress, silent
 from .plan import BaselineSettings
 from .rendering import Targets, photo_of_crop, showing, targets
 
@@ -51,8 +52,8 @@ def loho_problem(
     source: Latent, aligned: Latent, goal: Targets, shift: Tensor, noise: list[Tensor], second: bool
 ) -> Problem:
     """Moves `shift`, a whitened change of all rows, and `noise`. The `second` phase adds the look of the hair."""
-    models = source.head.models
-    renderer, hair = _Renderer(models.generator), shrink(goal.hair, 3)
+    models = goal.viewer.models
+    renderer, hair = _Renderer(models.generator), erode(goal.hair, 3)
     reference = models.perceptual(photo_of_crop(aligned.head), goal.viewer.blocks)
     their_hair = canvas.crop_of(aligned.head.hair)
     look, style = _mean_feature(reference, their_hair), grams(reference, their_hair)
@@ -76,22 +77,27 @@ def loho_problem(
 
 @torch.no_grad()
 def loho(
-    source: Latent, aligned: Latent, objective: Objective, settings: BaselineSettings, progress: Progress = silent
-) -> Latent:
+    models: Models,
+    source: Latent,
+    aligned: Latent,
+    objective: Objective,
+    settings: BaselineSettings,
+    progress: Progress = silent,
+) -> Blended:
     """A latent for Paste Back, whose face and hair in the FFHQ crop are a render."""
-    head, goal = source.head, targets(aligned, objective)
-    renderer = _Renderer(head.models.generator)
+    head, goal = source.head, targets(models, aligned, objective)
+    renderer = _Renderer(models.generator)
     shift, noise = torch.zeros_like(source.w), [torch.zeros_like(own) for own in renderer.noise.values()]
     for second in (False, True):
         optimize(loho_problem(source, aligned, goal, shift, noise, second), settings.steps, settings.rate, progress)
-    w = head.models.fitted.space.shifted(source.w, shift)
+    w = models.fitted.space.shifted(source.w, shift)
     render = renderer.with_noise(w, noise)
 
     # The source's background comes back softly, with its old hair painted out.
-    plate = paint_plate(objective)
-    person = blur(grow(among(objective.labels, *FACE, Label.EAR, Label.HAIR), 1), 2)
+    plate = paint_plate(models, objective)
+    person = blur(dilate(among(objective.labels, *FACE, Label.EAR, Label.HAIR), 1), 2)
     opacity = person + (1 - person) * plate.cover
     front, behind = (canvas.crop_of(part) for part in (person / opacity.clamp_min(1e-6), plate.image))
     image = resize(behind, size_of(render)).lerp(render, resize(front, size_of(render)))
-    f = canvas.around(head.models.generator.features(w))
-    return Latent(head, w, f, overlay=showing(image, objective, canvas.crop_of(opacity)))
+    f = canvas.around(models.generator.features(w))
+    return Blended(head, source.generator, source.seed, w, f, showing(image, objective, canvas.crop_of(opacity)))

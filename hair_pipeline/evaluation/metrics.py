@@ -4,21 +4,22 @@ import math
 from dataclasses import dataclass
 
 import torch
+from kornia.color import rgb_to_lab
 from torch import Tensor
 from torchmetrics.functional.image import structural_similarity_index_measure
 
 from .. import canvas
-from ..imaging.filters import grow, mean_within, resize
+from ..imaging.filters import dilate, mean_within, resize
+from ..io.profiles import convert
 from ..labels import Label, among
+from ..lifting import lift
+from ..models import Models
 from ..networks.backbone import TOKEN_CHANNELS
-from ..photo.crop import lift
-from ..photo.profiles import convert
 from ..values import Head, Photo
 
 _ROUNDING = 1 / (12 * 255**2)  # the squared error of 8-bit levels, which caps PSNR at 58.9 dB
 _MARGIN = 6  # canvas pixels around hair that count as hair: SSIM's window reaches 5
 _FEATURE_SIZE = (224, 224)
-_TO_XYZ = ((0.4339, 0.3762, 0.1899), (0.2127, 0.7152, 0.0721), (0.0178, 0.1095, 0.8727))  # sRGB to D65, over its white
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +37,11 @@ class Look:
 
 
 @torch.no_grad()
-def look(head: Head, photo: Photo | None = None) -> Look:
+def look(models: Models, head: Head, photo: Photo | None = None) -> Look:
     """The head's own photo, or another that has the same face in the same place."""
-    models, image, tokens = head.models, head.image, head.tokens
+    image, tokens = head.image, head.tokens
     if photo is not None and photo is not head.photo:
-        image, _ = lift(photo.pixels, head.to_photo, models.device)
+        image, _ = lift(photo, head.to_photo, models.device)
         tokens = models.backbone(image, head.inside)
     labels = models.parser(tokens, image).argmax(1, keepdim=True)
     image = convert(image, head.photo.profile, None)
@@ -48,18 +49,10 @@ def look(head: Head, photo: Photo | None = None) -> Look:
     return Look(image, head.inside, labels, last.mean((1, 2)))
 
 
-def to_lab(image: Tensor) -> Tensor:
-    """[B, 3, H, W] sRGB in 0..1 to CIELAB."""
-    linear = torch.where(image > 0.04045, ((image + 0.055) / 1.055) ** 2.4, image / 12.92)
-    xyz = torch.einsum("oc,bchw->bohw", image.new_tensor(_TO_XYZ), linear)
-    x, y, z = torch.where(xyz > 0.008856, xyz ** (1 / 3), 7.787 * xyz + 4 / 29).unbind(1)
-    return torch.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], 1)
-
-
 def kept(result: Look, source: Look) -> dict[str, float]:
     """PSNR and SSIM over the part of the FFHQ crop that is away from the old hair, the hat and the new hair."""
     hair = among(source.labels, Label.HAIR, Label.HAT).maximum(result.hair)
-    region = canvas.crop_of(source.inside * (1 - grow(hair, _MARGIN)))
+    region = canvas.crop_of(source.inside * (1 - dilate(hair, _MARGIN)))
     if not region.any():
         return {}
     ours, theirs = canvas.crop_of(result.image), canvas.crop_of(source.image)
@@ -74,7 +67,7 @@ def transferred(result: Look, reference: Look, truth: Look | None) -> dict[str, 
     Each is measured in the FFHQ crop, and again over the whole head. One that a bald head leaves undefined is absent.
     """
     scores, wanted = {}, truth or reference
-    labs = [to_lab(side.image) for side in (result, wanted)]
+    labs = [rgb_to_lab(side.image) for side in (result, wanted)]
     for prefix, frame in (("", canvas.crop_mask(result.inside.device)), ("head ", torch.ones_like(result.inside))):
         ours, theirs = result.hair * frame, wanted.hair * frame
         either = ours.maximum(theirs) * result.inside * wanted.inside

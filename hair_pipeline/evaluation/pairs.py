@@ -7,7 +7,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from ..errors import HairError
-from ..photo.files import READABLE_SUFFIXES
+from ..io.files import READABLE_SUFFIXES
 
 VIEWS = ("front", "left", "right", "profile")
 

@@ -9,9 +9,9 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..batch.ledger import Ledger
-from ..digests import file_digest
+from ..io.digests import file_digest
+from ..io.outputs import Origin, Outputs
 from ..models import Models
-from ..outputs import Origin, Outputs
 from ..presets import PRESETS
 from .pairs import Case
 from .plan import BASELINES, BaselineSettings

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import resize
+from ..imaging.filters import opaque, resize
+from ..models import Models
 from ..stages.viewer import Viewer
 from ..values import Head, Latent, Objective, Overlay
 from ..window import WHOLE
@@ -30,14 +31,14 @@ def photo_of_crop(head: Head) -> Tensor:
     return canvas.crop_of(head.image)
 
 
-def targets(aligned: Latent, objective: Objective) -> Targets:
+def targets(models: Models, aligned: Latent, objective: Objective) -> Targets:
     head = objective.head
-    viewer = Viewer(head.models, full_size=True, blocks=4)
+    viewer = Viewer(models, full_size=True, blocks=4)
     return Targets(
         viewer,
         canvas.crop_of(head.inside * (1 - objective.removed.maximum(objective.hair))),
         canvas.crop_of(objective.hair),
-        head.models.perceptual(photo_of_crop(head), viewer.blocks),
+        models.perceptual(photo_of_crop(head), viewer.blocks),
         viewer(aligned.w, canvas.crop_of(aligned.f)).features,
     )
 
@@ -47,5 +48,5 @@ def showing(render: Tensor, objective: Objective, opacity: Tensor | None = None)
     image = resize(render, _SHOWN).clamp(0, 1)
     opacity = torch.ones_like(image[:, :1]) if opacity is None else resize(opacity, _SHOWN)
     hair, uncovered = (resize(canvas.crop_of(mask), _SHOWN) for mask in (objective.hair, objective.uncovered))
-    keep = canvas.around(1 - opacity, 1).expand(-1, 3, -1, -1)
-    return Overlay(keep, canvas.around(image * opacity), canvas.around(hair), canvas.around(uncovered), WHOLE)
+    keep = canvas.around(1 - opacity, 1).expand(-1, 4, -1, -1)
+    return Overlay(keep, canvas.around(opaque(image) * opacity), canvas.around(hair), canvas.around(uncovered), WHOLE)

@@ -8,9 +8,9 @@ from itertools import chain
 import torch
 
 from ..errors import HairError
-from ..outputs import Spared
-from ..photo.files import encode_photo
-from ..photo.form import from_levels
+from ..io.files import encode_photo
+from ..io.form import from_levels
+from ..io.outputs import Spared
 from ..sheets import sheet
 from ..text import as_cell, as_markdown
 from ..values import Photo

@@ -10,13 +10,13 @@ import torch
 from .. import canvas
 from ..errors import HairError
 from ..failures import explain
+from ..geometry import yaw
 from ..imaging.filters import resize
+from ..io.files import read_photo
+from ..io.form import to_levels
 from ..models import Models
-from ..photo.crop import crop_head
-from ..photo.files import read_photo
-from ..photo.form import to_levels
-from ..photo.frame import yaw
 from ..presets import PRESETS
+from ..stages.crop import crop_head
 from ..stages.embed import embed
 from ..values import Head, Progress
 from .groups import hair_length, hair_texture, skin_tone
@@ -45,7 +45,7 @@ def _head(models: Models, path: Path) -> Head:
 def score(case: Case, methods: Sequence[str], models: Models, records: Records, progress: Progress) -> None:
     """Record the pair's photos, and then the result of each method."""
     heads = [_head(models, path) for path in (case.source, case.reference, case.truth) if path]
-    source, reference, *truth = looks = [look(head) for head in heads]
+    source, reference, *truth = looks = [look(models, head) for head in heads]
     facts = {
         "turn": abs(yaw(heads[0].landmarks) - yaw(heads[1].landmarks)),
         "hair length": hair_length(heads[1], reference),
@@ -56,10 +56,10 @@ def score(case: Case, methods: Sequence[str], models: Models, records: Records, 
     records.write(case, PHOTOS, _record(facts, *looks))
 
     preset = PRESETS[records.preset]
-    ours, theirs = (embed(head, preset.embed, records.seed, progress) for head in heads[:2])
-    trial = Trial(ours, theirs, preset, records.baselines, progress)
+    ours, theirs = (embed(models, head, preset.embed, records.seed, progress) for head in heads[:2])
+    trial = Trial(models, ours, theirs, preset, records.baselines, progress)
     for method in methods:
-        result = look(heads[0], trial.result(method))
+        result = look(models, heads[0], trial.result(method))
         scores = kept(result, source) | transferred(result, reference, truth[0] if truth else None)
         records.write(case, method, _record(scores, result))
 

@@ -6,20 +6,20 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..hair.carry import carry
 from ..hair.placing import place
 from ..hair.plate import paint_plate
-from ..imaging.filters import blur, grow, ramp, resize
+from ..imaging.filters import blur, dilate, resize, smoothstep
+from ..io.form import to_pillow
 from ..labels import Label, among
+from ..lifting import picture_in
 from ..models import Models, load_models
-from ..photo.crop import crop_head, picture_in
-from ..photo.form import to_pillow
 from ..presets import PRESETS
 from ..stages.align import warp_onto
-from ..stages.blend import lay_hair
+from ..stages.blend import draw, hair_layer
+from ..stages.crop import crop_head
 from ..stages.embed import embed
 from ..stages.objective import objective_mask
-from ..values import Photo
+from ..values import Aligned, Inpainted, Photo, silent
 from ..window import WHOLE
 from . import FOLDER
 
@@ -36,21 +36,23 @@ def portrait(models: Models, seed: int) -> Tensor:
     z = torch.randn(1, 512, generator=torch.Generator().manual_seed(seed)).to(models.device)
     w = space.to_w(_TRUNCATION * space.whiten(generator.map(z)))[:, None].expand(-1, generator.rows, -1)
     head = crop_head(models, Photo(generator.render(generator.features(w), w).clamp(0, 1).cpu()))
-    latent = embed(head, preset.embed)
-    warp = warp_onto(head, head, place(head, head), preset.align.flow_steps)
+    latent = embed(models, head, preset.embed)
+    warp = warp_onto(models, head, head, place(models.turner, head, head), preset.align.flow_steps)
     # Another head, as far as the stages can tell, so that the hair is laid anew.
-    objective = objective_mask(latent, replace(latent, head=replace(head, image=1 - head.image), warp=warp))
-    outside = ramp(blur(grow(1 - head.inside, 4), 2), 0.05, 0.6)
-    background = blur(among(objective.beneath, Label.BACKGROUND), 1)
+    aligned = Aligned(head, latent.generator, latent.seed, latent.w, latent.f, warp)
+    objective = objective_mask(models, latent, replace(aligned, head=replace(head, image=1 - head.image)))
+    outside = smoothstep(blur(dilate(1 - head.inside, 4), 2), 0.05, 0.6)
+    background = blur(among(objective.amodal, Label.BACKGROUND), 1)
     objective = replace(objective, removed=objective.removed.maximum(outside).maximum(background))
     backdrop = (head.image * background * head.inside).sum((2, 3), keepdim=True) / (background * head.inside).sum()
-    plate = paint_plate(replace(objective, removed=objective.removed * (1 - background * (1 - outside))))
+    plate = paint_plate(models, replace(objective, removed=objective.removed * (1 - background * (1 - outside))))
     plate = replace(plate, image=plate.image.lerp(0.5 * backdrop + 0.38, background), cover=objective.removed)
 
-    hair = carry(head, warp, objective, WHOLE, _ZOOM * canvas.CELL)
-    overlay = lay_hair(plate, objective, WHOLE, hair, 0.5)
-    photo = picture_in(head, WHOLE, _ZOOM * canvas.CELL)
-    return (photo * overlay.keep + overlay.add)[..., _FRAME[0], _FRAME[1]].clamp(0, 1).cpu()
+    inpainted = Inpainted(head, latent.generator, latent.seed, latent.w, latent.f, plate)
+    layer = hair_layer(aligned, objective, WHOLE, _ZOOM * canvas.CELL, 0)
+    overlay = draw(models, inpainted, objective, layer, WHOLE, preset.blend, 1, silent).overlay
+    photo = picture_in(head, WHOLE, _ZOOM * canvas.CELL) * overlay.keep[:, :3] + overlay.add[:, :3]
+    return photo[..., _FRAME[0], _FRAME[1]].clamp(0, 1).cpu()
 
 
 @torch.no_grad()

@@ -7,13 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, grow, ramp, resize, shrink, size_of, spread
+from ..geometry import lowered
+from ..imaging.filters import blur, dilate, erode, resize, size_of, smoothstep, spread
 from ..imaging.regions import joined
 from ..labels import Label, among
+from ..lifting import lift
 from ..memory import fingerprint
-from ..photo.crop import NO_PHOTO, lift
-from ..photo.frame import lowered
-from ..values import Head, Objective
+from ..models import Models
+from ..values import NO_PHOTO, Head, Objective
 
 _LONG = 470  # canvas height that hair must pass to be followed further
 _ALIKE = 0.45  # cosine between backbone features
@@ -32,31 +33,31 @@ def _like_own_hair(head: Head, tokens: Tensor) -> Tensor:
     return (resize(alike.topk(5).values.mean(1).view_as(tokens[:, :1]), canvas.SIZE) > _ALIKE).float()
 
 
-def _found(head: Head) -> Objective:
-    models, to_photo = head.models, lowered(head.to_photo)
-    image, inside = lift(head.photo.pixels, to_photo, head.image.device)
+def _found(models: Models, head: Head) -> Objective:
+    to_photo = lowered(head.to_photo)
+    image, inside = lift(head.photo, to_photo, head.image.device)
     tokens, hands = models.backbone(image, inside), models.hands(image)
     labels = models.parser(tokens, image).argmax(1, keepdim=True).byte()
     known = moved((head.hair > 0.2).float(), -canvas.DROP)
     hair = (among(labels, Label.HAIR) * _like_own_hair(head, tokens)).maximum(known) * inside
-    hair = hair * joined(grow(hair, 4), known)
-    removed = ramp(blur(grow(hair, 8), 1.5), 0.1, 0.6) * (1 - hands)
+    hair = hair * joined(dilate(hair, 4), known)
+    removed = smoothstep(blur(dilate(hair, 8), 1.5), 0.1, 0.6) * (1 - hands)
 
     # The layout has seen the shoulders, so its labels go on downward where the parser's are hidden.
     above = moved(torch.ones_like(hair), -canvas.DROP)
-    labels = moved(head.beneath, -canvas.DROP).where(above > 0, labels)
+    labels = moved(head.amodal, -canvas.DROP).where(above > 0, labels)
     parts = torch.cat([among(labels, part) for part in _PARTS], 1)
-    seen = above.maximum(shrink(inside, 2) * (1 - removed)) * parts.sum(1, keepdim=True)
+    seen = above.maximum(erode(inside, 2) * (1 - removed)) * parts.sum(1, keepdim=True)
     nearest = spread(parts, seen, 3).argmax(1, keepdim=True)
-    beneath = torch.tensor(_PARTS, dtype=labels.dtype, device=labels.device)[nearest]
+    amodal = torch.tensor(_PARTS, dtype=labels.dtype, device=labels.device)[nearest]
     lower = replace(head, photo=NO_PHOTO, to_photo=to_photo, image=image, inside=inside, hair=hair, hands=hands)
-    lower, nothing = replace(lower, labels=beneath, beneath=beneath), torch.zeros_like(hair)
-    return Objective(lower, beneath, beneath, beneath, nothing, removed, nothing)
+    lower, nothing = replace(lower, labels=amodal, amodal=amodal), torch.zeros_like(hair)
+    return Objective(lower, amodal, amodal, amodal, nothing, removed, nothing)
 
 
-def hair_below(head: Head) -> Objective | None:
+def hair_below(models: Models, head: Head) -> Objective | None:
     """The task of removing the old hair on the `lowered` canvas, or None if it is not that long."""
     if (head.hair[..., _LONG, :] > 0.5).sum() < 10:
         return None
     key = (_found, fingerprint(head.photo.pixels), fingerprint(head.hair), head.image.device)
-    return head.models.memory.recall(key, lambda: _found(head))
+    return models.memory.recall(key, lambda: _found(models, head))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from ..imaging.filters import TOE, blur, blur_within, grow, ramp, resize, share_along, shrink, size_of, spread
+from ..imaging.filters import TOE, blur, blur_within, dilate, erode, resize, share_along, size_of, smoothstep, spread
 from ..labels import Label, among
 
 DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
@@ -28,23 +28,23 @@ class Hairline(NamedTuple):
 def hairline(image: Tensor, small: Tensor, front: Tensor, labels: Tensor, hair: Tensor, face: Tensor) -> Hairline:
     """`image` is [1, 3, H, W] in 0..1. The rest are the same window in canvas pixels: `image` itself, the hair's smooth
     RGB, the labels, and masks of the hair and of the face beneath it."""
-    clear = 1 - blur(grow(among(labels, *DETAILS, Label.EAR), 3), 1.4)
-    bare = among(labels, Label.SKIN) * (1 - grow(among(labels, *DETAILS), 3))
-    lit = spread(small, shrink(bare, 1) * (1.001 - grow(hair, 6)) * (1 - grow(hair, 2)), 5)
-    band = ramp(blur(hair, 6), 0.02, 0.25) * face * clear
-    zone = face * ramp(blur(among(labels, Label.SKIN), 6), 0.005, 0.05)
+    clear = 1 - blur(dilate(among(labels, *DETAILS, Label.EAR), 3), 1.4)
+    bare = among(labels, Label.SKIN) * (1 - dilate(among(labels, *DETAILS), 3))
+    lit = spread(small, erode(bare, 1) * (1.001 - dilate(hair, 6)) * (1 - dilate(hair, 2)), 5)
+    band = smoothstep(blur(hair, 6), 0.02, 0.25) * face * clear
+    zone = face * smoothstep(blur(among(labels, Label.SKIN), 6), 0.005, 0.05)
     # The parser says roughly where hair ends. Colour says exactly, as far as hair and skin differ.
     depth = blur_within(hair, face + 1e-3, 3.5)
-    distinct = ramp(((front + TOE) / (lit + TOE)).log().square().mean(1, keepdim=True).sqrt(), 0.2, 0.6)
-    least = ramp(blur_within(hair, face + 1e-3, 6), 0.68, 0.99)
-    most = ramp(depth, 0.15, 0.85).maximum(0.9 * ramp(blur(hair, 2), 0.05, 0.7) * distinct)
-    guides = (front, lit, band, zone, ramp(depth, 0.2, 0.95), distinct, least, most)
+    distinct = smoothstep(((front + TOE) / (lit + TOE)).log().square().mean(1, keepdim=True).sqrt(), 0.2, 0.6)
+    least = smoothstep(blur_within(hair, face + 1e-3, 6), 0.68, 0.99)
+    most = smoothstep(depth, 0.15, 0.85).maximum(0.9 * smoothstep(blur(hair, 2), 0.05, 0.7) * distinct)
+    guides = (front, lit, band, zone, smoothstep(depth, 0.2, 0.95), distinct, least, most)
     front, lit, band, zone, guess, distinct, least, most = (resize(guide, size_of(image)) for guide in guides)
 
     share = share_along(image - lit, front - lit, 1e-4)
     alpha = least.lerp(most.maximum(least), guess.lerp(share.clamp_(0, 1), 0.3 + 0.5 * distinct))
     mixed = lit.lerp(front, alpha) + _TOE
     gain = (image.mean(1, keepdim=True) + _TOE) / mixed.mean(1, keepdim=True)
-    colour = (front + _TOE) * gain.lerp((image + _TOE) / mixed, ramp(alpha, 0.8, 1)) - _TOE
-    colour = front.lerp(colour, ramp(alpha, 0, 0.15))
+    colour = (front + _TOE) * gain.lerp((image + _TOE) / mixed, smoothstep(alpha, 0.8, 1)) - _TOE
+    colour = front.lerp(colour, smoothstep(alpha, 0, 0.15))
     return Hairline(colour.clamp_(0, 1), alpha, (1 - gain).clamp_(-0.06, 0.8) * band, 0.45 + 0.55 * distinct, zone)

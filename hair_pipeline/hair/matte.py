@@ -10,26 +10,26 @@ from ..imaging.filters import (
     TOE,
     blur,
     blur_within,
+    dilate,
     energy,
-    grow,
+    erode,
     lightness,
     mean_within,
-    ramp,
     resize,
     share_along,
-    shrink,
     size_of,
+    smoothstep,
     spread,
 )
+from ..io.profiles import convert
 from ..labels import FACE, Label, among
+from ..lifting import picture_in
 from ..networks.painter import underpaint
-from ..photo.crop import picture_in
-from ..photo.haze import veil
-from ..photo.profiles import convert
 from ..values import Head
 from ..window import Window
+from .attributes import closeness, firm_hair, likely_hair
 from .hairline import DETAILS, hairline
-from .nature import closeness, firm_hair, likely_hair
+from .haze import haze
 
 
 class Matte(NamedTuple):
@@ -51,7 +51,9 @@ def _certain(head: Head) -> Tensor:
     shade = (shade - mean_within(shade, weight))[0].flatten(1)
     covariance = ((shade * weight.flatten()) @ shade.T / weight.sum().clamp_min(1)).cpu() + 2e-4 * torch.eye(3)
     unusual = (shade * (covariance.inverse().to(shade.device) @ shade)).sum(0).sqrt().view_as(hair)
-    return ramp(likely, 0.78, 0.96) * ramp(unusual, 5, 3.5).maximum(shrink(hair.maximum(1 - head.inside), 14))
+    return smoothstep(likely, 0.78, 0.96) * smoothstep(unusual, 5, 3.5).maximum(
+        erode(hair.maximum(1 - head.inside), 14)
+    )
 
 
 def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
@@ -61,56 +63,58 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     two are alike, or the backing is busy, the parser's outline stands instead.
     """
     window = Window.around(head.hair > 0.2, margin=40)
-    maps = (head.image, head.labels, head.beneath, head.inside, (head.hair > 0.5).float(), _certain(head))
-    small, labels, beneath, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
+    maps = (head.image, head.labels, head.amodal, head.inside, (head.hair > 0.5).float(), _certain(head))
+    small, labels, amodal, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
     details = among(labels, *DETAILS)
-    hole = grow(among(labels, Label.HAIR, Label.HAT).maximum(1 - inside), 4).maximum(details)
-    backing = underpaint(blur_within(small, 1 - hole, 4), hole, beneath)
+    hole = dilate(among(labels, Label.HAIR, Label.HAT).maximum(1 - inside), 4).maximum(details)
+    backing = underpaint(blur_within(small, 1 - hole, 4), hole, amodal)
 
     # The backing shows through sparse hair, and strands stray over the backing. Each is weighed out of the other.
     apart = energy(small - backing)
-    open_air = among(beneath, Label.BACKGROUND)
-    distinct = ramp(energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
-    certain = certain * (1 - distinct * grow(ramp(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
+    open_air = among(amodal, Label.BACKGROUND)
+    distinct = smoothstep(energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
+    certain = certain * (1 - distinct * dilate(smoothstep(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
     whole = (certain > 0.5).float().maximum(1 - inside)
-    scalp = grow(among(labels, Label.SKIN), 7)  # it shows through the roots
-    core = hair * (0.003 + 0.03 * certain + shrink(whole, 3)) * (1 - 0.97 * scalp)
-    core = core * (0.02 + ramp(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
-    core = core.maximum(0.1 * closeness(head) * shrink(hair, 1) * shrink(1 - open_air, 1))  # such hair is all roots
+    scalp = dilate(among(labels, Label.SKIN), 7)  # it shows through the roots
+    core = hair * (0.003 + 0.03 * certain + erode(whole, 3)) * (1 - 0.97 * scalp)
+    core = core * (0.02 + smoothstep(apart / (blur_within(apart, core, 26) + 1e-3), 0.15, 0.8))
+    core = core.maximum(0.1 * closeness(head) * erode(hair, 1) * erode(1 - open_air, 1))  # such hair is all roots
     front = spread(small, core, 4)
     lean = share_along(small - backing, front - backing, 1e-3)
-    stray = grow((lean > 0.06).float(), 1) * grow(hair, 14) * among(labels, Label.BACKGROUND)
+    stray = dilate((lean > 0.06).float(), 1) * dilate(hair, 14) * among(labels, Label.BACKGROUND)
     stray = stray * (blur(stray, 4) < 0.8).float().maximum(hole)  # a broad patch is no strand
     plain = 1 - hole.maximum(stray)
-    backing = underpaint(blur_within(small, plain, 2), 1 - plain, beneath)
+    backing = underpaint(blur_within(small, plain, 2), 1 - plain, amodal)
 
-    unevenness = energy(small - underpaint(blur_within(small, plain, 4), 1 - plain, beneath))
-    even = plain * (1 - grow(open_air, 4) * grow(1 - open_air, 4))
+    unevenness = energy(small - underpaint(blur_within(small, plain, 4), 1 - plain, amodal))
+    even = plain * (1 - dilate(open_air, 4) * dilate(1 - open_air, 4))
     spreads = [spread(unevenness, even * side, 6) for side in (open_air, 1 - open_air)]
     busy, rough = spreads[1].lerp(spreads[0], open_air).sqrt(), spread(energy(small - front), core, 6).sqrt()
     # Clutter is judged away from the hair, where nothing can be a strand.
-    away = open_air * (1 - grow(hole, 8))
+    away = open_air * (1 - dilate(hole, 8))
     clutter = blur_within(energy(small - blur_within(small, away, 8)), away, 22).sqrt() + 0.1 * (blur(away, 22) < 0.03)
     contrast = blur(energy(front - backing).sqrt(), 1.4)
-    trust = ramp(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
-    skin = blur(shrink(among(beneath, *FACE), 2), 1.4)
-    outline = ramp(blur(certain, 0.8), 0.15, 0.95).lerp(ramp(blur(certain, 2.5), 0.25, 1), skin)
+    trust = smoothstep(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
+    skin = blur(erode(among(amodal, *FACE), 2), 1.4)
+    outline = smoothstep(blur(certain, 0.8), 0.15, 0.95).lerp(smoothstep(blur(certain, 2.5), 0.25, 1), skin)
 
-    sure = trust * ramp(contrast / (clutter + 0.005), 2, 5).maximum(1 - blur(open_air, 2))
-    calm = ramp(contrast / (clutter + 0.005), 8, 16)
-    far = blur(grow(hair, 16), 4) * blur(shrink(open_air, 4), 1) * calm
-    far = far * ramp(blur((lean > 0.25) * (1 - hair), 3), 0.5, 0.3)  # only what is as thin as a strand
-    reach = blur(grow(whole * hair, 3).maximum(hair * open_air * calm), 1.4).maximum(far)
-    reach = reach * (1 - blur(grow(details + among(labels, Label.EAR), 1), 1))
+    sure = trust * smoothstep(contrast / (clutter + 0.005), 2, 5).maximum(1 - blur(open_air, 2))
+    calm = smoothstep(contrast / (clutter + 0.005), 8, 16)
+    far = blur(dilate(hair, 16), 4) * blur(erode(open_air, 4), 1) * calm
+    far = far * smoothstep(blur((lean > 0.25) * (1 - hair), 3), 0.5, 0.3)  # only what is as thin as a strand
+    reach = blur(dilate(whole * hair, 3).maximum(hair * open_air * calm), 1.4).maximum(far)
+    reach = reach * (1 - blur(dilate(details + among(labels, Label.EAR), 1), 1))
     # Shaded skin reads as hair, so a hairline fades out rather than ending where the search does.
-    reach = reach * (1 - skin * ramp(blur(hair, 2.5), 0.7, 0.03))
-    see_through = blur(open_air, 2) * ramp(blur(whole, 14), 1, 0.9)
-    see_through = see_through * grow(ramp(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
-    black = ramp(mean_within(small, certain).amax(), 0.22, 0.16) * ramp(contrast, 1, 1.2)
-    see_through = see_through.maximum(black * blur(open_air, 2) * grow(ramp(lean, 0.3, 0.15), 2))  # but white is
-    see_through = see_through * ramp(contrast / (rough + 0.02), 1.8, 3.5)
-    solid = ramp(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
-    guides = (front, backing, trust, reach * shrink(inside, 3), solid, see_through, outline, busy)
+    reach = reach * (1 - skin * smoothstep(blur(hair, 2.5), 0.7, 0.03))
+    see_through = blur(open_air, 2) * smoothstep(blur(whole, 14), 1, 0.9)
+    see_through = see_through * dilate(smoothstep(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
+    black = smoothstep(mean_within(small, certain).amax(), 0.22, 0.16) * smoothstep(contrast, 1, 1.2)
+    see_through = see_through.maximum(
+        black * blur(open_air, 2) * dilate(smoothstep(lean, 0.3, 0.15), 2)
+    )  # but white is
+    see_through = see_through * smoothstep(contrast / (rough + 0.02), 1.8, 3.5)
+    solid = smoothstep(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
+    guides = (front, backing, trust, reach * erode(inside, 3), solid, see_through, outline, busy)
     image = small if per_cell == canvas.CELL else picture_in(head, window, per_cell)
     roots = hairline(image, small, front, labels, hair, skin)
     front, backing, trust, reach, solid, see_through, outline, busy = (resize(g, size_of(image)) for g in guides)
@@ -119,19 +123,19 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     share = share_along(image - backing, line, 1e-4)
     floor = (0.06 + 1.5 * busy * (energy(line) + 1e-4).rsqrt()).clamp_max(0.4)
     measured = ((share - floor) / (0.85 - floor)).clamp(0, 1)
-    solid = solid * (1 - see_through * ramp(share, 0.75, 0.45))
+    solid = solid * (1 - see_through * smoothstep(share, 0.75, 0.45))
     alpha = outline.lerp(measured * reach, trust).maximum(solid)
     gain = (alpha * 1.08 / (alpha.square() + 0.08)).lerp(alpha.square(), 1 - trust)
     held = alpha - (alpha - share).clamp(0, 0.2) * trust * (1 - solid)  # opacity is rounded up, but colour must not be
     colour = (front + (image - backing - held * line) * gain).clamp(0, 1)
     # Unmixing can overshoot to the backing's opposite, so thin hair takes only its lightness from it.
     # So does the rim of solid hair, which the lens and JPEG fringe with colour.
-    inner = ramp(alpha.minimum(blur(alpha, 1.5 * per_cell / canvas.CELL)), 0.85, 1)
+    inner = smoothstep(alpha.minimum(blur(alpha, 1.5 * per_cell / canvas.CELL)), 0.85, 1)
     colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, inner)
 
     colour, alpha = colour.lerp_(roots.colour, roots.zone), alpha.lerp_(roots.alpha, roots.zone)
     # Beads and earrings stay behind, and hair closes over them.
-    beads = resize(blur(grow(among(labels, Label.EARRING) * (blur(hair, 7) > 0.7), 3), 1), size_of(image))
+    beads = resize(blur(dilate(among(labels, Label.EARRING) * (blur(hair, 7) > 0.7), 3), 1), size_of(image))
     colour, alpha = colour.lerp_(front, beads), alpha.maximum(beads)
     return Matte(colour, alpha, roots.shade, resize(sure, size_of(image)).lerp(roots.measured, roots.zone), window)
 
@@ -139,10 +143,10 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:
     """The matte, cleared of smoke and in the colours of `profile`."""
     cut = matte(head, per_cell)
-    pale = resize(veil(cut.window.of(head.image), cut.window.of(firm_hair(head))), size_of(cut.alpha))
+    pale = resize(haze(cut.window.of(head.image), cut.window.of(firm_hair(head))), size_of(cut.alpha))
     colour = ((cut.colour - pale) / (1 - pale)).clamp_(0, 1)
     if pale.any():  # smoke also takes the hair's tint, and some of its contrast
-        veiled, light = ramp(pale, 0.01, 0.1), lightness(colour)
+        veiled, light = smoothstep(pale, 0.01, 0.1), lightness(colour)
         detail = (light - blur_within(light, cut.alpha + 1e-3, 1.5 * per_cell)) * 1.5
         usual = (mean_within(colour, cut.alpha * (1 - veiled)) + TOE) * detail.clamp(-0.6, 0.4).exp() - TOE
         colour = colour.lerp(usual.clamp(0, 1), 0.8 * veiled)

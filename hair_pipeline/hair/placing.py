@@ -8,14 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
+from ..geometry import ear_top, head_pose, pitch
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, fill, ramp, resize, resize_labels
+from ..imaging.filters import blur, blur_within, fill, resize, resize_labels, smoothstep
 from ..labels import Label, among
-from ..networks.turner import EMPTY, HAIR, SIZE, clues, mirrored, parts_of, project
-from ..photo.frame import ear_top, head_pose, pitch
+from ..networks.turner import EMPTY, HAIR, SIZE, Turner, clues, mirrored, parts_of, project
 from ..values import Head
+from .attributes import firm_hair
 from .completion import complete_labels
-from .nature import firm_hair
 
 _TEMPLES = [234, 127, 162, 21, 454, 356, 389, 251]  # landmarks on the left, then on the right
 _NAPE = 285  # canvas height to which hair may reach unseen
@@ -45,7 +45,7 @@ def _hanging(reference: Head, source: Head) -> Tensor:
 
 
 def _noticed(difference: Tensor, noise: float) -> float:
-    return float(difference * ramp(difference.abs(), noise, 2 * noise))
+    return float(difference * smoothstep(difference.abs(), noise, 2 * noise))
 
 
 def _resized(at: Tensor, reference: Head, source: Head, turned: float) -> Tensor:
@@ -72,50 +72,50 @@ def _evened(parts: Tensor, pose: Tensor, at: Tensor) -> Tensor:
     """Seen from the front, what the reference shows hanging on one side hangs on both."""
     x, y = canvas.positions(SIZE, parts.device).split(1, 1)
     twins = canvas.sample(parts, torch.cat([2 * pose[0, 3] - x, y], 1))
-    frontal = float(ramp(pose[0, 2].abs() / (canvas.CROP / 2), 0.2, 0.1))
-    return parts.lerp(twins, frontal / 2 * ramp(at[:, 1:], 200, 240))
+    frontal = float(smoothstep(pose[0, 2].abs() / (canvas.CROP / 2), 0.2, 0.1))
+    return parts.lerp(twins, frontal / 2 * smoothstep(at[:, 1:], 200, 240))
 
 
 def _no_longer(parts: Tensor, lying: Tensor, at: Tensor) -> Tensor:
     """The turner has seen many ponytails hide behind a neck. Hair that is not seen to hang is taken to be short."""
     rows = (lying[:, HAIR, None].sum(3, keepdim=True) > 1).float()
     lowest = (rows * canvas.positions((SIZE[0], 1), parts.device)[:, 1:]).amax()
-    doubt = parts[:, HAIR, None] * ramp(at[:, 1:] - (lowest + 10).clamp_min(_NAPE), 0, 30)
+    doubt = parts[:, HAIR, None] * smoothstep(at[:, 1:] - (lowest + 10).clamp_min(_NAPE), 0, 30)
     parts = parts.clone()
     parts[:, HAIR, None] -= doubt
     parts[:, EMPTY, None] += doubt
     return parts
 
 
-def place(reference: Head, source: Head) -> Placed:
+def place(turner: Turner, reference: Head, source: Head) -> Placed:
     device = source.image.device
     poses = _poses(reference, source)
     facing = poses[:, :, 2] / (canvas.CROP / 2)
     angle = facing[0] - facing[1]
-    turned = float(ramp(angle.norm().rad2deg(), 7, 22))
+    turned = float(smoothstep(angle.norm().rad2deg(), 7, 22))
     at = _resized(_hanging(reference, source), reference, source, turned)
     pose, new_pose = poses.to(device).split(1)
 
-    labels = reference.beneath.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
+    labels = reference.amodal.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
     half = (2 * SIZE[0], 2 * SIZE[1])
     labels = complete_labels(resize_labels(labels, half), resize_labels(reference.inside, half))
     lying = resize(parts_of(labels), SIZE)
     if not turned:
         return Placed(canvas.sample(lying, at), at, turned)
 
-    drawn = reference.models.turner(clues(labels), pose, new_pose, resize(at, canvas.CELLS))
+    drawn = turner(clues(labels), pose, new_pose, resize(at, canvas.CELLS))
     parts, surface = resize(drawn.parts, SIZE, sharp=True).clamp(0, 1), resize(drawn.surface, SIZE)
-    solid = ramp(parts[:, HAIR, None], 0.2, 0.6).maximum(0.2 * (1 - parts[:, EMPTY, None])) * (at[:, 1:] < 340)
+    solid = smoothstep(parts[:, HAIR, None], 0.2, 0.6).maximum(0.2 * (1 - parts[:, EMPTY, None])) * (at[:, 1:] < 340)
 
     def flow(points: Tensor, flat: Tensor, share: float) -> Tensor:
         shift = project(pose, points)[:, :2] - flat
-        return flat + share * blur(fill(blur_within(shift, solid, 3), ramp(blur(solid, 1), 0.05, 0.2)), 2.5)
+        return flat + share * blur(fill(blur_within(shift, solid, 3), smoothstep(blur(solid, 1), 0.05, 0.2)), 2.5)
 
     own = flow(surface, at, turned)
     twin = flow(mirrored(surface), torch.cat([canvas.WIDTH - at[:, :1], at[:, 1:]], 1), 1)
     parts = _no_longer(_evened(parts, poses[1], at), lying, at)
     # Hair that lies on the chest stays there when the head turns.
-    draped = lying[:, HAIR, None] * resize(among(reference.beneath, Label.CLOTHES, Label.NECK), SIZE)
-    draped = ramp(blur(canvas.sample(draped, own), 7), 0.03, 0.2) * ramp(at[:, 1:], 290, 350)
+    draped = lying[:, HAIR, None] * resize(among(reference.amodal, Label.CLOTHES, Label.NECK), SIZE)
+    draped = smoothstep(blur(canvas.sample(draped, own), 7), 0.03, 0.2) * smoothstep(at[:, 1:], 290, 350)
     parts = blur(canvas.sample(lying, own), 0.8).lerp(parts, turned * (1 - draped))
     return Placed(parts, torch.cat([own, twin]), turned)

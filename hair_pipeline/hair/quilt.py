@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.constants import constant
-from ..imaging.filters import blur, bounds, energy, grow, mean_within, resize, shrink, size_of
+from ..imaging.filters import blur, bounds, dilate, energy, erode, mean_within, resize, size_of
 from .strands import grain
 
 STRIDE = 16  # canvas pixels between patches, which are twice as wide
@@ -63,8 +63,7 @@ def _grain_cost(theirs: Tensor, ours: Tensor, known: Tensor, nodes: Tensor, plac
         return canvas.sample(picture, points.T[None, :, :, None])[0, :, :, 0].T
 
     grains = [
-        grain(side[:, :3].mean(1, keepdim=True), shrink(side[:, 3:4], 2) * w)
-        for side, w in ((theirs, 1), (ours, known))
+        grain(side[:, :3].mean(1, keepdim=True), erode(side[:, 3:4], 2) * w) for side, w in ((theirs, 1), (ours, known))
     ]
     tidy = mean_within(energy(grains[0]).sqrt(), theirs[:, 3:4]).flatten()
     # Where it is not known, hair runs along its outline.
@@ -114,7 +113,7 @@ def choose_patches(theirs: Tensor, ours: Tensor, known: Tensor, expected: Tensor
     upright = torch.eye(2, device=device).expand(len(nodes), 2, 2)
     patches = torch.cat([upright, torch.zeros_like(nodes)[..., None]], 2).flatten(1).T.contiguous()
     needed = (
-        _patches(blur(ours[:, 3:4], 4) * grow(1 - known, STRIDE // 2), nodes, upright).amax((1, 2)) > 0.01
+        _patches(blur(ours[:, 3:4], 4) * dilate(1 - known, STRIDE // 2), nodes, upright).amax((1, 2)) > 0.01
     ).nonzero()[:, 0]
     places, kinds, numbers = _candidates(theirs[:, 3:4], turning)
     if not len(needed) or not len(places):

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, ramp, shrink
+from ..imaging.filters import blur, blur_within, erode, smoothstep
 from ..labels import FLESH, among
 from ..values import Head, Objective, Warp
 from ..window import Window
-from .nature import Nature, firm_hair
+from .attributes import firm_hair
 from .quilt import choose_patches, stitch
-from .tone import broad_tone, tone_by_height, without_sheen
+from .tone import broad_tone, tone_by_height
 
 
 def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
@@ -22,7 +22,7 @@ def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
 def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
     """RGB maps of the hair as the flows alone would lay it, stretched or not, and of its broad tone."""
     colour, alpha = canvas.sample(small.expand(len(shares), -1, -1, -1), warp.flows).split([3, 1], 1)
-    weight = ramp(alpha, 0.6, 0.95) * (shares + 0.02)
+    weight = smoothstep(alpha, 0.6, 0.95) * (shares + 0.02)
     rough = (colour * (weight + 1e-4)).sum(0, keepdim=True) / (weight + 1e-4).sum(0, keepdim=True)
     return rough, broad_tone(rough, weight.sum(0, keepdim=True) * wanted)
 
@@ -30,7 +30,6 @@ def _rough(small: Tensor, warp: Warp, shares: Tensor, wanted: Tensor) -> tuple[T
 def grow_unseen(
     small: Tensor,
     reference: Head,
-    nature: Nature,
     warp: Warp,
     objective: Objective,
     shares: Tensor,
@@ -42,17 +41,16 @@ def grow_unseen(
     `small` is the RGBA map of the reference's hair, `shares` holds maps of what each flow brings, and `wanted` is
     the map of the shape, which lies in `window`.
     """
-    hair, close, seen = firm_hair(reference), nature.close, shares.sum(0, keepdim=True)
+    hair, seen = firm_hair(reference), shares.sum(0, keepdim=True)
     rough, tone = _rough(small, warp, shares, objective.hair)
-    far = ramp(blur(seen * objective.hair, 8), 0.4, 0)
-    tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), (0.7 + 0.3 * close) * far)
-    tone = tone.lerp(without_sheen(tone, small[:, :3], small[:, 3:]), nature.glancing * (1 - seen))
-    dense = hair * ramp(blur_within(small[:, 3:], hair, 3), 0.55, 0.85)  # wisps would be mottled if made solid
-    theirs = torch.cat([small[:, :3], dense, _beside_skin(hair, reference.labels), shrink(reference.inside, 2)], 1)
-    ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.beneath)], 1)
+    far = smoothstep(blur(seen * objective.hair, 8), 0.4, 0)
+    tone = tone.lerp(tone_by_height(small[:, :3], small[:, 3:]), 0.8 * far)
+    dense = hair * smoothstep(blur_within(small[:, 3:], hair, 3), 0.55, 0.85)  # wisps would be mottled if made solid
+    theirs = torch.cat([small[:, :3], dense, _beside_skin(hair, reference.labels), erode(reference.inside, 2)], 1)
+    ours = torch.cat([tone.lerp(rough, seen), wanted, _beside_skin(wanted, objective.amodal)], 1)
     patches = choose_patches(theirs, ours, seen, warp.flows)
 
     at = window.positions(canvas.CELL, small.device)
     broad = stitch(partial(canvas.sample, broad_tone(small[:, :3], small[:, 3:] * hair)), patches, at)
-    even = blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(1 - far / 2 * (1 - close)))
+    even = blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(1 - far / 2))
     return patches, window.to_map((even + 0.03) / (broad + 0.03), 1)

@@ -67,7 +67,7 @@ def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
     return sums[:, :-1] / sums[:, -1:].clamp_min(1e-5)
 
 
-def grow(mask: Tensor, pixels: int) -> Tensor:
+def dilate(mask: Tensor, pixels: int) -> Tensor:
     """The maximum over a square that reaches `pixels` each way."""
     for dim in (-1, -2):
         length, span = mask.shape[dim], 1
@@ -80,9 +80,9 @@ def grow(mask: Tensor, pixels: int) -> Tensor:
     return mask
 
 
-def shrink(mask: Tensor, pixels: int) -> Tensor:
-    """The opposite of `grow`, for masks in 0..1."""
-    return 1 - grow(1 - mask, pixels)
+def erode(mask: Tensor, pixels: int) -> Tensor:
+    """The opposite of `dilate`, for masks in 0..1."""
+    return 1 - dilate(1 - mask, pixels)
 
 
 def lightness(image: Tensor) -> Tensor:
@@ -90,7 +90,7 @@ def lightness(image: Tensor) -> Tensor:
     return (image.mean(1, keepdim=True) + TOE).log()
 
 
-def ramp(values: Tensor, start: float, end: float) -> Tensor:
+def smoothstep(values: Tensor, start: float, end: float) -> Tensor:
     """0 at `start`, 1 at `end`, and a smooth step in between."""
     t = (values - start).div(end - start).clamp_(0, 1)
     return t.square() * torch.rsub(t, 3, alpha=2)
@@ -174,3 +174,8 @@ def bounds(mask: Tensor, margin: int = 0, multiple: int = 1, sizes: int | None =
         start = min(max(start - (wider - length) // 2 // multiple * multiple, 0), len(line) - wider)
         spans.append(slice(start, start + wider))
     return spans[0], spans[1]
+
+
+def opaque(image: Tensor) -> Tensor:
+    """[B, 3, H, W] RGB as RGBA with an alpha of 1."""
+    return F.pad(image, (0, 0, 0, 0, 0, 1), value=1)

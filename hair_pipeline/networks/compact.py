@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .generator import Generator, fit_noise
+from .generator import ON_CROP, Generator, Place
 from .openvino_ir import read_constants
 
 _EARLY_BLOCKS = 3
 _BANDED_BLOCKS = 2  # the last ones run band by band: memory for their whole maps would be mapped anew at each step
 _BAND, _HALO = 32, 2  # rows of the map that enters them
-
-_Band = tuple[int, int, int]  # the rows at which a band starts and stops, and those of the whole map
 
 
 class _Gain(nn.Module):
@@ -28,8 +27,9 @@ class _Gain(nn.Module):
         self.weight = nn.Parameter(weight * scale)
         self.bias = nn.Parameter(constants[f"{name}.modulation.bias"][0] * scale)
 
-    def forward(self, x: Tensor, row: Tensor) -> Tensor:
-        return x * F.linear(row, self.weight, self.bias)[:, :, None, None]
+    def forward(self, row: Tensor) -> Tensor:
+        """[B, 512] to [B, C, 1, 1]."""
+        return F.linear(row, self.weight, self.bias)[:, :, None, None]
 
 
 class _Conv(nn.Module):
@@ -44,23 +44,27 @@ class _Conv(nn.Module):
         self.bias = nn.Parameter(constants[f"{name}.bias"].flatten())
         self.noise = nn.Parameter(next(noise))
 
-    def forward(self, x: Tensor, row: Tensor, band: _Band | None = None) -> Tensor:
-        x = self.gain(x, row).contiguous(memory_format=torch.channels_last)
+    def forward(self, x: Tensor, row: Tensor, place: Place) -> Tensor:
+        gain, dense = self.gain(row), self.dense
+        if len(gain) == 1 and x[0].numel() > dense.numel():  # the weights are fewer than the activations
+            dense = dense * gain
+        else:
+            x = x * gain
+        x = x.contiguous(memory_format=torch.channels_last)
         if self.depthwise is not None:
             x = F.conv2d(x, self.depthwise, padding=1, groups=len(self.depthwise))
-        x = F.conv2d(x, self.dense, self.bias, padding=self.dense.shape[-1] // 2)
-        height, width = x.shape[-2:]
-        start, stop, whole = band or (0, 1, 1)
-        zoom = height // (stop - start)
-        return F.leaky_relu_(x.add_(fit_noise(self.noise, whole * zoom, width).narrow(2, start * zoom, height)), 0.2)
+        x = F.conv2d(x, dense, self.bias, padding=dense.shape[-1] // 2)
+        return F.leaky_relu_(x.add_(place.noise(self.noise, x)), 0.2)
 
 
-def _inverse_haar(x: Tensor, haar: Tensor) -> Tensor:
-    """[B, 4C, H, W] wavelet bands to [B, C, 2H, 2W]."""
-    batch, channels, height, width = x.shape
-    x = x.permute(0, 2, 3, 1)
-    channels //= 4
-    low, high = x.split([channels, 3 * channels], -1)
+def _inverse_haar(x: Tensor, gain: Tensor, haar: Tensor) -> Tensor:
+    """[B, 4C, H, W] wavelet bands, times [B, 4C, 1, 1] gains, to [B, C, 2H, 2W]."""
+    batch, _, height, width = x.shape
+    channels = x.shape[1] // 4
+    if len(gain) == 1 and height * width > 16 * channels:  # one convolution beats several passes over a large map
+        basis = _inverse_haar(torch.eye(4 * channels, device=x.device)[:, :, None, None], gain, haar)
+        return F.conv_transpose2d(x, basis, stride=2)
+    low, high = (x * gain).permute(0, 2, 3, 1).split([channels, 3 * channels], -1)
     bands = torch.cat([low[..., None], high.unflatten(-1, (channels, 3))], -1)
     cells = (bands @ haar).view(batch, height, width, channels, 2, 2)
     return cells.permute(0, 1, 4, 2, 5, 3).reshape(batch, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
@@ -106,25 +110,27 @@ class CompactGenerator(Generator):
             x = F.leaky_relu(F.linear(x, weight, bias), 0.2) * math.sqrt(2)
         return x
 
-    def _run(self, x: Tensor, rows: Sequence[Tensor], blocks: range, band: _Band | None = None) -> Tensor:
+    def _run(self, x: Tensor, rows: Sequence[Tensor], blocks: range, place: Place) -> Tensor:
         for index in blocks:
             block = self.blocks[index]
             assert isinstance(block, _Block)
             first, second = rows[1 + 2 * index], rows[2 + 2 * index]
-            x = block.second(block.first(_inverse_haar(block.up(x, first), self.haar), first, band), second, band)
+            x = block.second(block.first(_inverse_haar(x, block.up(first), self.haar), first, place), second, place)
         return x
 
     def features(self, w: Tensor) -> Tensor:
         rows = w.unbind(1)
-        return self._run(self.stem(self.start, rows[0]), rows, range(_EARLY_BLOCKS))
+        return self._run(self.stem(self.start, rows[0], ON_CROP), rows, range(_EARLY_BLOCKS), ON_CROP)
 
-    def render(self, f: Tensor, w: Tensor) -> Tensor:
+    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP) -> Tensor:
         rows, late = w.unbind(1), range(_EARLY_BLOCKS, len(self.blocks))
-        x = self._run(f, rows, late[:-_BANDED_BLOCKS])
+        x = self._run(f, rows, late[:-_BANDED_BLOCKS], place)
         height, zoom, bands = x.shape[2], 2**_BANDED_BLOCKS, []
+        out = self.out_gain(rows[-1])
         for top in range(0, height, _BAND):
             start, stop = max(top - _HALO, 0), min(top + _BAND + _HALO, height)
-            band = self._run(x[:, :, start:stop], rows, late[-_BANDED_BLOCKS:], (start, stop, height))
-            band = F.conv2d(self.out_gain(band, rows[-1]), self.out_weight, self.out_bias)
+            lower = replace(place, top=place.top + start * f.shape[2] / height)
+            band = self._run(x[:, :, start:stop], rows, late[-_BANDED_BLOCKS:], lower)
+            band = F.conv2d(band * out, self.out_weight, self.out_bias)
             bands.append(band[:, :, zoom * (top - start) : zoom * (top - start + _BAND)])
-        return _inverse_haar(torch.cat(bands, 2), self.haar) / 2 + 0.5
+        return _inverse_haar(torch.cat(bands, 2).float(), self.haar.new_ones(1, 12, 1, 1), self.haar) / 2 + 0.5

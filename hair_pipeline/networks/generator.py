@@ -1,12 +1,34 @@
 """What the stages need from a generator, whatever its kind."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
-from .. import canvas
-
 COARSE_ROWS = 6  # the style rows that set pose and outline
+CELLS = 32  # across the crop's F
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a feature map lies: its corner, in cells from the crop's. The noise is tiled from the crop outward."""
+
+    top: float = 0
+    left: float = 0
+    seed: int = 0  # slides the noise, which gives other strands and pores
+
+    def noise(self, noise: Tensor, like: Tensor) -> Tensor:
+        """The part of a layer's [1, 1, S, S] noise that lies under its [B, C, h, w] activations."""
+        side = noise.shape[-1]
+        for dim, corner, stride in ((2, self.top, 7919), (3, self.left, 104_729)):
+            start = (round(corner * side / CELLS) + self.seed * stride + self.seed // side) % side
+            if start or like.shape[dim] != side:
+                noise = noise.index_select(dim, torch.arange(start, start + like.shape[dim], device=like.device) % side)
+        return noise.to(like.dtype)
+
+
+ON_CROP = Place()
 
 
 class Generator(nn.Module, ABC):
@@ -29,15 +51,5 @@ class Generator(nn.Module, ABC):
         """[B, rows, 512] codes to F, [B, 512, 32, 32]."""
 
     @abstractmethod
-    def render(self, f: Tensor, w: Tensor) -> Tensor:
+    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP) -> Tensor:
         """F of any extent [B, 512, h, w] and [B, rows, 512] codes to RGB near 0..1, size / 32 pixels a cell."""
-
-
-def fit_noise(noise: Tensor, height: int, width: int) -> Tensor:
-    """Tile a [1, 1, S, S] noise map to any size. On a whole canvas, the crop keeps its own noise."""
-    side = noise.shape[-1]
-    if (height, width) == (side, side):
-        return noise
-    shift = [margin * side // canvas.CROP for margin in (canvas.TOP, canvas.LEFT)]
-    tiled = noise.roll(shift, (2, 3)).repeat(1, 1, -(-height // side), -(-width // side))
-    return tiled[..., :height, :width]

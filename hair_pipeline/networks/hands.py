@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging import affine
-from ..imaging.filters import blur, energy, mean_within, ramp, resize
+from ..imaging.filters import blur, energy, mean_within, resize, smoothstep
 from .lite import Detector, LiteModel, Pyramid, Square, overlap
 
 _FINGERS = ((0, 1, 2, 3, 4), (0, 5, 6, 7, 8), (0, 9, 10, 11, 12), (0, 13, 14, 15, 16), (0, 17, 18, 19, 20))
@@ -31,7 +31,7 @@ def _mask(joints: Tensor, image: Tensor) -> Tensor:
     shade = shade - mean_within(shade, (distance < 0.5).float())
     light = shade.mean(1, keepdim=True)
     unlike = energy(shade - light).sqrt() + 0.2 * light.abs()
-    return ramp(distance + 0.8 * ramp(unlike, 0.12, 0.3), 1.5, 1.3)
+    return smoothstep(distance + 0.8 * smoothstep(unlike, 0.12, 0.3), 1.5, 1.3)
 
 
 class HandFinder:

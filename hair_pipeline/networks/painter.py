@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..imaging.filters import fill, resize, shrink, size_of
+from ..imaging.filters import erode, fill, resize, size_of
 from ..labels import FLESH, Label, among, one_hot
 from .unet import UNet
 
@@ -17,7 +17,7 @@ def underpaint(image: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
     flesh, clothes = among(labels, *FLESH), among(labels, Label.CLOTHES)
     regions = torch.stack([flesh, clothes, 1 - flesh - clothes])
     donors = torch.stack([among(labels, Label.SKIN, Label.NECK), clothes, among(labels, Label.BACKGROUND)])
-    donors = shrink(donors.flatten(0, 1), 2).view_as(donors) * (1 - hole)
+    donors = erode(donors.flatten(0, 1), 2).view_as(donors) * (1 - hole)
     donors = donors + 1e-4 * (1 - hole) * (donors.amax((2, 3, 4), keepdim=True) == 0)
     sums = F.avg_pool2d(torch.cat([image * donors, donors], 2).flatten(0, 1), 2)
     filled = resize(fill(sums[:, :3] / sums[:, 3:].clamp_min(1e-9), sums[:, 3:]), size_of(image))

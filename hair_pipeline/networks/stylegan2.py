@@ -13,10 +13,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .. import canvas
 from ..errors import HairError
 from ..failures import explain
-from .generator import Generator, fit_noise
+from .generator import CELLS, ON_CROP, Generator, Place
 
 _SIZES = (256, 512, 1024)
 _CODE = 512  # entries in a style row, and channels in F
@@ -80,7 +79,7 @@ class _Conv(_Modulated):
         self.noise = nn.Parameter(noise * weights.take(f"{name}.noise.weight", 1))
         self.bias = nn.Parameter(weights.take(f"{name}.activate.bias", len(self.weight))[:, None, None])
 
-    def forward(self, x: Tensor, row: Tensor) -> Tensor:
+    def forward(self, x: Tensor, row: Tensor, place: Place = ON_CROP) -> Tensor:
         # Demodulation cancels the gain's scale, so it is taken out first: then half precision cannot overflow.
         gain = self.gain(row)
         scale = gain.detach().abs().amax(1, keepdim=True).clamp_min(1)
@@ -92,7 +91,7 @@ class _Conv(_Modulated):
         else:
             x = F.conv_transpose2d(x, self.weight.transpose(0, 1), stride=2)
             x = F.conv2d(x, self.blur.expand(x.shape[1], 1, 4, 4), padding=1, groups=x.shape[1])
-        x = (x * norm[:, :, None, None]).add_(fit_noise(self.noise, x.shape[-2], x.shape[-1])).add_(self.bias)
+        x = (x * norm[:, :, None, None]).add_(place.noise(self.noise, x)).add_(self.bias)
         return F.leaky_relu_(x.mul_(math.sqrt(2)), 0.2)
 
 
@@ -119,14 +118,12 @@ class _Enlarge(nn.Module):
         return F.conv_transpose2d(rgb, self.kernel.expand(3, 1, 4, 4), stride=2, padding=1, groups=3)
 
 
-def _spread(rgb: Tensor, height: int, width: int) -> Tensor:
-    """A [B, 3, S, S] picture of the crop at any size. On a whole canvas it lies on the crop, and its border repeats."""
+def _spread(rgb: Tensor, height: int, width: int, place: Place) -> Tensor:
+    """A [B, 3, S, S] picture of the crop under a feature map of this size and place. Its border repeats."""
     side = rgb.shape[-1]
-    if (height, width) == (side, side):
-        return rgb
     down, across = (
-        F.one_hot((torch.arange(length, device=rgb.device) - margin * side // canvas.CROP).clamp(0, side - 1), side)
-        for length, margin in ((height, canvas.TOP), (width, canvas.LEFT))
+        F.one_hot((torch.arange(length, device=rgb.device) + round(corner * side / CELLS)).clamp(0, side - 1), side)
+        for length, corner in ((height, place.top), (width, place.left))
     )
     return down.to(rgb) @ rgb @ across.to(rgb).T
 
@@ -174,21 +171,21 @@ class StyleGan2(Generator):
             x = self.convs[number](x, w[:, number])
         return x
 
-    def _paint(self, x: Tensor, w: Tensor, rgb: Tensor, levels: range) -> Tensor:
+    def _paint(self, x: Tensor, w: Tensor, rgb: Tensor, levels: range, place: Place = ON_CROP) -> Tensor:
         """Run the two convolutions of each of these resolutions, and add its share to the picture `rgb`."""
         for level in levels:
             for number in (2 * level - 1, 2 * level):
-                x = self.convs[number](x, w[:, number])
+                x = self.convs[number](x, w[:, number], place)
             rgb = self.enlarge[level - 1](rgb) + self.to_rgb[level](x, w[:, 2 * level + 1])
         return rgb
 
-    def render(self, f: Tensor, w: Tensor) -> Tensor:
+    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP) -> Tensor:
         # The layers before F add to the picture directly, so their share is drawn again from the codes.
         x = self.convs[0](self.start, w[:, 0])
         coarse = self._paint(x, w, self.to_rgb[0](x, w[:, 1]), range(1, _EARLY_BLOCKS))
-        coarse = _spread(self.enlarge[_EARLY_BLOCKS - 1](coarse), f.shape[-2], f.shape[-1])
+        coarse = _spread(self.enlarge[_EARLY_BLOCKS - 1](coarse), f.shape[-2], f.shape[-1], place)
         rgb = coarse + self.to_rgb[_EARLY_BLOCKS](f, w[:, self.early_rows])
-        return self._paint(f, w, rgb, range(_EARLY_BLOCKS + 1, len(self.to_rgb))) / 2 + 0.5
+        return self._paint(f, w, rgb, range(_EARLY_BLOCKS + 1, len(self.to_rgb)), place) / 2 + 0.5
 
 
 def load_checkpoint(path: Path) -> Generator:

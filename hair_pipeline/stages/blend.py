@@ -1,4 +1,4 @@
-"""Stage 5: join the inpainted source and the aligned hair."""
+"""Stage 5: the generator draws the inpainted source with the aligned hair, and its render is joined to the photo."""
 
 import math
 from dataclasses import replace
@@ -8,70 +8,41 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..hair.bare import pores
-from ..hair.carry import Carried, carry, hair_window
-from ..hair.light import Dye, contact_shadow, deepened, recolour, refocus, relight, sharper, warm_light
+from ..hair.attributes import firm_hair
+from ..hair.draft import bare_head, draft_of
+from ..hair.join import hair_colour, hair_opacity, join, lighting_of
+from ..hair.light import Dye, recolour, refocus, relight
 from ..hair.matte import cut_out
-from ..hair.nature import firm_hair
-from ..hair.plate import enlarged, paint_plate
+from ..hair.plate import paint_plate
+from ..hair.unmixing import unmix
+from ..hair.warping import HairLayer, warp_hair
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, mean_within, resize, shrink
-from ..labels import Label, among
-from ..losses import grams, perceptual_loss, style_loss
-from ..optimize import Problem, optimize
-from ..photo.crop import picture_in
-from ..photo.profiles import convert
+from ..imaging.filters import opaque, resize
+from ..io.profiles import convert
+from ..labels import FACE, Label, among
+from ..lifting import opacity_of, picture_in
+from ..models import Models
 from ..presets import BlendSettings
-from ..values import Head, Latent, Objective, Overlay, Plate, Progress, silent
+from ..values import Blended, Head, Inpainted, Latent, Objective, Overlay, Progress, silent
 from ..window import Window
+from .drawing import encode, refine
 from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
-from .retouch import retouch
-from .viewer import View, Viewer
-from .wiring import expect_head, same_models
+from .wiring import expect_generator, expect_head
 
 Colour = Head | tuple[float, float, float]
+_STRAY = 28  # canvas pixels by which a strand may leave the hair
 
 
-def mixed_codes(inpainted: Latent, aligned: Latent, weight: Tensor) -> Tensor:
-    """W+ with a share `weight`, [1, rows, 512], of each whitened entry of the aligned codes.
-
-    A mix of W's own entries is no code that the generator knows.
-    """
-    space = inpainted.head.models.fitted.space
-    return space.shifted(inpainted.w, weight * (space.whiten(aligned.w) - space.whiten(inpainted.w)))
+def check_detail(detail: float) -> None:
+    if not 0 <= detail <= 1:
+        raise HairError(f"The detail must be from 0 to 1, not {detail}.")
 
 
-def mix_problem(
-    inpainted: Latent, aligned: Latent, objective: Objective, weight: Tensor, settings: BlendSettings
-) -> Problem:
-    """Moves the `weight` of `mixed_codes`."""
-    head = objective.head
-    viewer = Viewer(head.models, settings.full_size, blocks=3)
-    hair = canvas.crop_of(objective.hair)
-    kept = canvas.crop_of(head.inside * (1 - objective.removed.maximum(objective.hair)))
-    source = viewer.features(canvas.crop_of(viewer.photo(head)))
-    target = viewer(aligned.w, canvas.crop_of(aligned.f)).features
-    style = grams(viewer.features(canvas.crop_of(viewer.photo(aligned.head))), canvas.crop_of(aligned.head.hair))
-    f = canvas.crop_of(mixed_features(inpainted, aligned, objective))
-
-    def view() -> View:
-        return viewer(mixed_codes(inpainted, aligned, weight), f)
-
-    def terms() -> dict[str, Tensor]:
-        features = view().features
-        return {
-            "keep": settings.keep_weight * perceptual_loss(features, source, kept),
-            "hair": settings.hair_weight * perceptual_loss(features, target, hair),
-            "style": settings.style_weight * style_loss(grams(features, hair), style),
-        }
-
-    return Problem("Blending", [weight], terms, lambda: view().sketch.image)
-
-
-def mixed_features(inpainted: Latent, aligned: Latent, objective: Objective) -> Tensor:
-    """The aligned F inside the new hair, else the inpainted F, which is the source's where nothing changes."""
-    return inpainted.f.lerp(aligned.f, resize(objective.hair, canvas.CELLS))
+def hair_window(objective: Objective) -> Window:
+    """Around the head and all that changes."""
+    changed = objective.hair.maximum(objective.removed).maximum(among(objective.amodal, *FACE))
+    return Window.around(changed > 0.01, _STRAY, sizes=10)
 
 
 def working_scale(head: Head, resolution: int) -> int:
@@ -86,29 +57,7 @@ def _dye(colour: Colour, onto: Head, strength: float) -> Dye:
     if not firm_hair(colour).any():
         raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
     cut = cut_out(colour, canvas.CELL, onto.photo.profile)
-    return Dye.of(relight(cut.colour, colour, onto, strength), cut.alpha.square())
-
-
-def _shade(hair: Carried, window: Window, view: View) -> Tensor:
-    """The generator's light and shade, for hair that was grown from patches: a map of gains."""
-    alpha = window.to_map(hair.alpha)
-    weight = shrink(alpha, 2) * canvas.crop_mask(alpha.device)
-    drawn = canvas.around(resize(view.sketch.image, (canvas.CROP, canvas.CROP)).clamp(0, 1))
-    ours, theirs = (picture.mean(1, keepdim=True) + 0.05 for picture in (window.to_map(hair.colour), drawn))
-    ratio = blur_within((theirs / ours).log(), weight, 8)
-    return ((ratio - mean_within(ratio, weight)).clamp(-0.4, 0.4) * 0.3 * blur(weight * (1 - hair.seen), 6)).exp()
-
-
-def lay_hair(plate: Plate, objective: Objective, window: Window, hair: Carried, shadow: float) -> Overlay:
-    """The plate, then the hair's shadow, then the hair."""
-    colour, alpha = hair.colour, hair.alpha
-    per_cell = window.per_cell(alpha)
-    cover = window.of(plate.cover, per_cell)
-    cast = contact_shadow(window.to_map(alpha), objective.beneath) * (1 - objective.head.hands)
-    light = (1 - alpha) * warm_light(shadow * deepened(hair.shade, cast, window), objective.beneath, window)
-    bare = enlarged(plate, objective, window, per_cell) * pores(objective, window, per_cell)
-    add = (bare * (cover * light)).addcmul_(colour, alpha)
-    return Overlay((1 - cover) * light, add, alpha, cover * (1 - alpha), window, below=plate.below)
+    return Dye.of(relight(cut.colour, cut.alpha, canvas.CELL, colour.light, onto.light, strength), cut.alpha.square())
 
 
 def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
@@ -120,46 +69,94 @@ def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
     keep = 1 + alpha * (gain - 1)
     photo = picture_in(head, window, per_cell)
     add = photo * (1 - keep) + alpha * ((colour if dye is None else recolour(colour, alpha.square(), dye)) - colour)
-    return Overlay(keep, add, alpha, torch.zeros_like(alpha), window)
+    add = torch.cat([add * window.of(opacity_of(head.photo, head.to_photo, add.device), per_cell), 0 * alpha], 1)
+    return Overlay(opaque(keep), add, alpha, torch.zeros_like(alpha), window)
+
+
+def hair_layer(
+    aligned: Latent, objective: Objective, window: Window, per_cell: int, relighting: float, dye: Dye | None = None
+) -> HairLayer:
+    """The reference's hair on the objective's shape, in the source's light and focus."""
+    ours, theirs = objective.head.light, aligned.head.light
+    layer = warp_hair(aligned.head, warp_of(aligned, objective.head), objective, window, per_cell)
+    colour = refocus(layer.colour, ours.sharpness / theirs.sharpness, per_cell).clamp_(0, 1)
+    weight = layer.alpha.square() * window.of(objective.hair, per_cell)
+    if dye is None:
+        return layer._replace(colour=relight(colour, weight, per_cell, theirs, ours, relighting))
+    return layer._replace(colour=recolour(colour, weight, dye))
+
+
+def mixed_latent(models: Models, first: Latent, second: Latent, share: float, mask: Tensor) -> Latent:
+    """The first, with a `share` of the second's codes, and the second's F inside the map `mask`.
+
+    The codes are mixed after whitening. A mix of W's own entries is no code that the generator knows.
+    """
+    space = models.fitted.space
+    w = space.shifted(first.w, share * (space.whiten(second.w) - space.whiten(first.w)))
+    return replace(first, w=w, f=first.f.lerp(second.f, resize(mask, canvas.CELLS)))
+
+
+def draw(
+    models: Models,
+    start: Latent,
+    objective: Objective,
+    layer: HairLayer,
+    window: Window,
+    settings: BlendSettings,
+    detail: float,
+    progress: Progress,
+) -> Blended:
+    """The source of `start`, a mix of the earlier stages' latents, with the hair of a window's `layer`."""
+    plate = start.plate if isinstance(start, Inpainted) else paint_plate(models, objective)
+    bare, painted = bare_head(objective, plate)
+    draft = draft_of(objective, bare, painted, layer, window)
+    drawing = encode(models, draft, window, start.w, window.of(start.f), start.seed)
+    refine(drawing, settings, progress)
+    view, per_cell = drawing.view(), window.per_cell(layer.alpha)
+    render = resize(view.full, window.size(per_cell), sharp=True).clamp_(0, 1)
+    drawn = unmix(render, resize(view.logits, window.size(canvas.CELL)).softmax(1), draft.hair)
+    colour = hair_colour(drawn, layer, window, detail)
+    alpha = hair_opacity(drawn, colour, objective, window, start.seed)
+    lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
+    colour = lighting.lit(colour, alpha, settings.relight).clamp_(0, 1)
+    overlay = join(drawn, colour, alpha, settings.shadow * lighting.shadow, objective, plate, bare, window)
+    f = start.f.clone()
+    window.of(f).copy_(view.f)
+    return Blended(objective.head, start.generator, start.seed, view.w, f, overlay)
+
+
+def _notes(reference: Head) -> tuple[str, ...]:
+    notes = tuple(f"Reference: {note}" for note in reference.notes)
+    if among(reference.labels, Label.HAT).sum() > 0.3 * reference.hair.sum() + 300:
+        notes += ("The reference wears a hat, and the hair under it cannot be copied.",)
+    if not firm_hair(reference).any():
+        notes += ("The reference shows no hair, so the result is bald.",)
+    return notes
 
 
 @torch.no_grad()
 def blend(
+    models: Models,
     inpainted: Latent,
     aligned: Latent,
     objective: Objective,
     settings: BlendSettings,
     colour: Colour | None = None,
+    detail: float = 1,
     progress: Progress = silent,
-) -> Latent:
-    models, head = same_models(aligned, inpainted), objective.head
+) -> Blended:
+    """`detail` runs from 0, the generator's hair alone, to 1, all of the reference's own that can be trusted."""
+    head = objective.head
+    expect_generator(models, aligned, inpainted)
     expect_head(inpainted.head, head, WRONG_OBJECTIVE)
-    warp, per_cell = warp_of(aligned, head), working_scale(head, settings.resolution)
+    check_detail(detail)
+    per_cell = working_scale(head, settings.resolution)
     dye = None if colour is None else _dye(colour, head, settings.relight)
-    weight = torch.zeros_like(inpainted.w)
-    if settings.steps:
-        optimize(mix_problem(inpainted, aligned, objective, weight, settings), settings.steps, settings.rate, progress)
-    w, f = mixed_codes(inpainted, aligned, weight), mixed_features(inpainted, aligned, objective)
     if objective.own:
-        return Latent(head, w, f, overlay=_own_hair(head, per_cell, dye))
-
+        own = _own_hair(head, per_cell, dye)
+        return Blended(head, inpainted.generator, inpainted.seed, inpainted.w, inpainted.f, own)
     window = hair_window(objective)
-    hair = carry(aligned.head, warp, objective, window, per_cell)
-    strands, alpha = refocus(torch.cat([hair.colour, hair.alpha], 1), sharper(head, aligned.head, per_cell)).split(
-        [3, 1], 1
-    )
-    strands = strands * window.of(_shade(hair, window, Viewer(models)(w, canvas.crop_of(f))), per_cell)
-    if dye is None:
-        strands = relight(strands, aligned.head, head, settings.relight)
-    else:
-        strands = recolour(strands, alpha.square(), dye)
-    hair = hair._replace(colour=strands, alpha=alpha)
-    overlay = lay_hair(inpainted.plate or paint_plate(objective), objective, window, hair, settings.shadow)
-    if settings.retouch_steps:
-        overlay = retouch(overlay, objective, hair, settings.retouch_steps, progress)
-    notes = tuple(f"Reference: {note}" for note in aligned.head.notes)
-    if among(aligned.head.labels, Label.HAT).sum() > 0.3 * aligned.head.hair.sum() + 300:
-        notes += ("The reference wears a hat, and the hair under it cannot be copied.",)
-    if not firm_hair(aligned.head).any():
-        notes += ("The reference shows no hair, so the result is bald.",)
-    return Latent(head, w, f, overlay=replace(overlay, notes=notes))
+    layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dye)
+    start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
+    blended = draw(models, start, objective, layer, window, settings, detail, progress)
+    return replace(blended, overlay=replace(blended.overlay, notes=_notes(aligned.head)))

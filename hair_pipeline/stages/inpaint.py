@@ -4,20 +4,21 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..geometry import below_ears
 from ..hair.plate import paint_plate
-from ..imaging.filters import grow, ramp, resize
+from ..imaging.filters import dilate, resize, smoothstep
 from ..labels import FLESH, among
 from ..losses import label_loss, pixel_loss, pose_loss
 from ..memory import fingerprint
+from ..models import Models
 from ..networks.sketch import POINTS
 from ..optimize import Problem, optimize
-from ..photo.frame import below_ears
 from ..presets import InpaintSettings
-from ..values import Latent, Objective, Progress, silent
+from ..values import Inpainted, Latent, Objective, Progress, silent
 from .align import shifted
 from .embed import on_canvas
 from .viewer import Viewer, soft_labels
-from .wiring import expect_head
+from .wiring import expect_generator, expect_head
 
 _CROWN = canvas.TOP + 25  # canvas height above which nearly every haircut covers the scalp
 WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent here, the one that Objective Mask has."
@@ -26,23 +27,25 @@ WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent
 def _wanted(objective: Objective) -> Tensor:
     """The labels to draw: the objective's with no hair, whose edge would lie on the skin, and with the whole scalp."""
     head = objective.head
-    return objective.beneath.where(below_ears(head.landmarks, head.image.device) > 20, head.beneath)
+    return objective.amodal.where(below_ears(head.landmarks, head.image.device) > 20, head.amodal)
 
 
-def label_problem(source: Latent, objective: Objective, shift: Tensor, settings: InpaintSettings) -> Problem:
+def label_problem(
+    models: Models, source: Latent, objective: Objective, shift: Tensor, settings: InpaintSettings
+) -> Problem:
     """Moves `shift`, a whitened [1, 1, 512] change to the source's first rows."""
     head, wanted = source.head, _wanted(objective)
-    viewer = Viewer(head.models, settings.full_size)
+    viewer = Viewer(models, settings.full_size)
     photo, labels = canvas.crop_of(viewer.photo(head)), soft_labels(wanted)
     flesh, height = among(wanted, *FLESH), canvas.positions(canvas.SIZE, shift.device)[:, 1:]
-    outline = (1 - flesh) * grow(flesh, 14) * (below_ears(head.landmarks, shift.device) > 0)
-    hidden = flesh * grow(objective.removed, 3) * ramp(height, _CROWN, _CROWN + 40)
+    outline = (1 - flesh) * dilate(flesh, 14) * (below_ears(head.landmarks, shift.device) > 0)
+    hidden = flesh * dilate(objective.removed, 3) * smoothstep(height, _CROWN, _CROWN + 40)
     attention = canvas.crop_of(0.3 * (flesh + outline) + 2 * hidden)
     kept = canvas.crop_of(head.inside * (1 - objective.removed) * among(head.labels, *FLESH))
     landmarks = head.landmarks[None, POINTS, :2].to(shift.device)
 
     def terms() -> dict[str, Tensor]:
-        view = viewer(shifted(source, shift))
+        view = viewer(shifted(models, source, shift))
         same = 5 * pixel_loss(view.image, photo, kept) + pose_loss(view.sketch.points(), landmarks)
         return {
             "label": settings.label_weight * label_loss(view.logits, labels, attention),
@@ -50,27 +53,31 @@ def label_problem(source: Latent, objective: Objective, shift: Tensor, settings:
         }
 
     def preview() -> Tensor:
-        return viewer(shifted(source, shift)).sketch.image
+        return viewer(shifted(models, source, shift)).sketch.image
 
     return Problem("Inpainting the source", [shift], terms, preview, jointly=True)
 
 
-def _bare(source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress) -> tuple[Tensor, ...]:
-    """The bare head's codes, its F of the crop, its render and that render's labels."""
+def _bare(
+    models: Models, source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress
+) -> Tensor:
+    """The bare head's codes."""
     shift = source.w.new_zeros(1, 1, 512)
     if settings.steps:
-        optimize(label_problem(source, objective, shift, settings), settings.steps, settings.rate, progress)
-    view = Viewer(source.head.models)(shifted(source, shift))
-    return view.w, view.f, view.render, view.parsed.argmax(1, keepdim=True).byte()
+        optimize(label_problem(models, source, objective, shift, settings), settings.steps, settings.rate, progress)
+    return shifted(models, source, shift)
 
 
 @torch.no_grad()
-def inpaint(source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress = silent) -> Latent:
+def inpaint(
+    models: Models, source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress = silent
+) -> Inpainted:
     head = source.head
+    expect_generator(models, source)
     expect_head(head, objective.head, WRONG_OBJECTIVE)
     # The bare head is the same under every haircut.
     key = (*map(fingerprint, (source.w, head.image, _wanted(objective), objective.removed)), settings, source.w.device)
-    w, f, render, labels = head.models.memory.recall(key, lambda: _bare(source, objective, settings, progress))
-    changed = resize(grow(objective.removed.maximum(objective.hair), canvas.CELL), canvas.CELLS)
-    plate = paint_plate(objective, (canvas.around(render), canvas.around(labels)))
-    return Latent(head, w, source.f.lerp(on_canvas(f, source.f), changed), plate=plate)
+    w = models.memory.recall(key, lambda: _bare(models, source, objective, settings, progress))
+    changed = resize(dilate(objective.removed.maximum(objective.hair), canvas.CELL), canvas.CELLS)
+    f = source.f.lerp(on_canvas(models.generator.features(w), source.f), changed)
+    return Inpainted(head, source.generator, source.seed, w, f, paint_plate(models, objective))

@@ -8,14 +8,15 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
+from ..geometry import below_ears
 from ..hair.removal import old_hair
 from ..imaging import affine
-from ..imaging.filters import blur, grow, size_of
+from ..imaging.filters import blur, dilate, size_of
 from ..labels import FACE, Brush, Label, among
-from ..photo.frame import below_ears
-from ..values import Head, Latent, Objective, Warp
+from ..models import Models
+from ..values import Aligned, Head, Latent, Objective, Warp
 from .align import unaligned
-from .wiring import expect_head, same_head, same_models
+from .wiring import expect_generator, expect_head, expect_person, same_head
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ _UNCHANGED = Shape()
 
 def warp_of(aligned: Latent, source: Head) -> Warp:
     """A latent that skipped Align has its hair where its own photo has it."""
-    if aligned.warp is None:
+    if not isinstance(aligned, Aligned):
         return unaligned(aligned.head, source)
     expect_head(
         aligned.warp.onto, source, "The hair was aligned to another head. Connect the same source latent to both."
@@ -47,57 +48,61 @@ def _from_photo(picture: Tensor, head: Head) -> Tensor:
     return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
 
 
-def _even_neck(beneath: Tensor, removed: Tensor) -> Tensor:
+def _even_neck(amodal: Tensor, removed: Tensor) -> Tensor:
     """The labels, with a smooth outline where the neck will be painted. Loose hair makes the parser's waver."""
-    neck, air = among(beneath, Label.NECK), among(beneath, Label.BACKGROUND)
-    painted = (removed > 0.3) * grow(neck, 4) * (1 - grow(among(beneath, *FACE, Label.EAR), 4))
+    neck, air = among(amodal, Label.NECK), among(amodal, Label.BACKGROUND)
+    painted = (removed > 0.3) * dilate(neck, 4) * (1 - dilate(among(amodal, *FACE, Label.EAR), 4))
     outside = blur(air, 6) > 0.5
-    beneath = beneath.masked_fill(painted * neck * outside > 0, Label.BACKGROUND)
-    return beneath.masked_fill(painted * air * ~outside > 0, Label.NECK)
+    amodal = amodal.masked_fill(painted * neck * outside > 0, Label.BACKGROUND)
+    return amodal.masked_fill(painted * air * ~outside > 0, Label.NECK)
 
 
 @torch.no_grad()
-def objective_mask(source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
-    same_models(aligned, source)
+def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
+    expect_generator(models, aligned, source)
+    expect_person(source)
     if shape.mode not in ("replace", "add", "remove"):
         raise HairError(f"The mask's mode must be replace, add or remove, not {shape.mode!r}.")
     head = source.head
     warp = warp_of(aligned, head)
-    hair, front, removed = warp.hair, warp.front, old_hair(head, shape.keep_hat)
-    beneath = whole = _even_neck(head.beneath, removed)
+    hair, front, removed = warp.hair, warp.front, old_hair(models.memory, head, shape.keep_hat)
+    amodal = whole = _even_neck(head.amodal, removed)
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = below_ears(head.landmarks, hair.device) < -18
     outer = (
-        grow((warp.clear > 0.5).float(), 5) * grow(hair, 24) * above_ears * among(head.labels, Label.HAIR, Label.HAT)
+        dilate((warp.clear > 0.5).float(), 5)
+        * dilate(hair, 24)
+        * above_ears
+        * among(head.labels, Label.HAIR, Label.HAT)
     )
-    skin = among(beneath, Label.SKIN)
-    trimmed = blur((1 - among(beneath, Label.BACKGROUND)) * (1 - grow(outer, 3) * skin), 5) < 0.5
-    beneath = beneath.masked_fill(trimmed * grow(outer, 12) * removed * skin > 0.5, Label.BACKGROUND)
+    skin = among(amodal, Label.SKIN)
+    trimmed = blur((1 - among(amodal, Label.BACKGROUND)) * (1 - dilate(outer, 3) * skin), 5) < 0.5
+    amodal = amodal.masked_fill(trimmed * dilate(outer, 12) * removed * skin > 0.5, Label.BACKGROUND)
 
     if shape.mask is not None and shape.mask.any():
         mask = _from_photo(shape.mask, head)
         hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
-        beneath = whole if shape.mode != "add" else beneath
-        front = front if shape.mode == "remove" else front * (1 - mask * among(beneath, Label.EAR))
+        amodal = whole if shape.mode != "add" else amodal
+        front = front if shape.mode == "remove" else front * (1 - mask * among(amodal, Label.EAR))
     if shape.edits is not None and shape.edits.any():
         hair = hair.maximum(painted := _from_photo(shape.edits == Brush.HAIR, head))
-        front = front * (1 - painted * among(beneath, Label.EAR))
+        front = front * (1 - painted * among(amodal, Label.EAR))
         hair = hair * (1 - _from_photo(shape.edits == Brush.REMOVE, head))
         for brush, label in ((Brush.SKIN, Label.SKIN), (Brush.BACKGROUND, Label.BACKGROUND)):
             painted = _from_photo(shape.edits == brush, head)
             hair = hair * (1 - painted)
-            body = among(beneath, Label.NECK, Label.CLOTHES)  # no brush cuts into it
-            wrong = among(beneath, Label.BACKGROUND) if brush == Brush.SKIN else 1 - body
-            beneath = beneath.masked_fill(painted * removed * wrong > 0.5, label)
+            body = among(amodal, Label.NECK, Label.CLOTHES)  # no brush cuts into it
+            wrong = among(amodal, Label.BACKGROUND) if brush == Brush.SKIN else 1 - body
+            amodal = amodal.masked_fill(painted * removed * wrong > 0.5, label)
     if shape.keep_hat and (hat := among(head.labels, Label.HAT)).any():
         over = hat.flip(2).cummax(2).values.flip(2)  # no hair rises above it either
-        front = front.maximum(blur(grow(over, 20) * (grow(hat, 20).cummax(2).values == 0) + hat, 0.8).clamp_max(1))
+        front = front.maximum(blur(dilate(over, 20) * (dilate(hat, 20).cummax(2).values == 0) + hat, 0.8).clamp_max(1))
         front = front.maximum(blur(over * among(head.labels, Label.BACKGROUND), 0.8))
-        beneath = beneath.masked_fill(hat > 0, Label.HAT)
+        amodal = amodal.masked_fill(hat > 0, Label.HAT)
 
     own = hair is warp.hair and same_head(aligned.head, head)
     if own:
         hair, removed, front = head.hair, torch.zeros_like(removed), torch.zeros_like(front)
     keep = head.labels.masked_fill(head.labels == Label.HAIR, Label.BACKGROUND)
-    labels = beneath.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
-    return Objective(head, labels, keep, beneath, hair * (1 - front), removed, front, own)
+    labels = amodal.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
+    return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own)

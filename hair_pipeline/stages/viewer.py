@@ -4,23 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..imaging import affine
 from ..imaging.filters import Size, resize, size_of
 from ..labels import one_hot
+from ..lifting import lift
+from ..models import Models
 from ..networks.backbone import PATCH
+from ..networks.generator import Place
 from ..networks.layers import reduced_precision
 from ..networks.sketch import LABELS_PER_CELL, PIXELS_PER_CELL, Sketch
-from ..photo.frame import at_size
 from ..values import Head
-
-if TYPE_CHECKING:
-    from ..models import Models
+from ..window import CROP, Window
 
 
 def _scaled(size: Size, factor: float) -> Size:
@@ -48,7 +46,7 @@ class Viewer:
         size = _scaled(canvas.CELLS, self.pixels_per_cell)
         if size[0] <= canvas.HEIGHT:
             return resize(head.image, size)
-        return affine.pull(head.photo.pixels, at_size(head.to_photo, size), size, device=self.models.device)
+        return lift(head.photo, head.to_photo, self.models.device, size)[0]
 
     def features(self, image: Tensor) -> list[Tensor]:
         """VGG features of a picture at this viewer's resolution. A sketch has too few pixels for the deep blocks."""
@@ -58,9 +56,14 @@ class Viewer:
             resize(image, _scaled(size_of(image), canvas.CELL / self.pixels_per_cell)), self.blocks
         )
 
-    def __call__(self, w: Tensor, f: Tensor | None = None) -> View:
-        """A view of [B, rows, 512] codes, with their own F of the crop unless another is given."""
-        return View(self, w, self.models.generator.features(w) if f is None else f)
+    def __call__(self, w: Tensor, f: Tensor | None = None, window: Window = CROP, seed: int = 0) -> View:
+        """A view of [B, rows, 512] codes, with their own F of the crop unless that of a `window` is given."""
+        return View(
+            self,
+            w,
+            self.models.generator.features(w) if f is None else f,
+            Place(window.top - CROP.top, window.left - CROP.left, seed),
+        )
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class View:
     viewer: Viewer
     w: Tensor
     f: Tensor
+    place: Place
 
     @cached_property
     def sketch(self) -> Sketch:
@@ -81,7 +85,8 @@ class View:
     @cached_property
     def full(self) -> Tensor:
         """[B, 3, H, W] near 0..1: the generator's real picture, at its own resolution."""
-        return self.viewer.models.generator.render(self.f, self.w)
+        with reduced_precision(self.f.device):
+            return self.viewer.models.generator.render(self.f, self.w, self.place).float()
 
     @property
     def image(self) -> Tensor:

@@ -4,18 +4,23 @@ import torch
 
 from ..errors import HairError
 from ..models import Models
-from ..values import Head, Latent
+from ..values import Haircut, Head, Latent
 
 
 def same_head(first: Head, second: Head) -> bool:
     return first is second or (torch.equal(first.to_photo, second.to_photo) and torch.equal(first.image, second.image))
 
 
-def same_models(first: Latent, second: Latent) -> Models:
-    names = first.head.models.generator.name, second.head.models.generator.name
-    if names[0] != names[1]:
-        raise HairError(f"The two latents are of different generators, {names[0]} and {names[1]}. Use one Load Models.")
-    return second.head.models
+def expect_generator(models: Models, *latents: Latent) -> None:
+    for latent in latents:
+        if latent.generator != models.generator.name:
+            names = f"{latent.generator} and {models.generator.name}"
+            raise HairError(f"The latents and models are of different generators, {names}. Use one Load Models.")
+
+
+def expect_person(source: Latent) -> None:
+    if isinstance(source, Haircut):
+        raise HairError("The source is a saved haircut, which holds no person. Use their photo, or save it whole.")
 
 
 def expect_head(found: Head, wanted: Head, message: str) -> None:

@@ -2,35 +2,50 @@
 
 import argparse
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import torch
 from torch import nn
 
+from ..fitting.draft_encoder import fit_draft_encoder
+from ..fitting.heads import fit_heads
+from ..hair.parsing import with_chest
 from ..networks.backbone import Backbone
 from ..networks.compact import CompactGenerator
+from ..networks.draft_encoder import DraftEncoder
 from ..networks.faces import FaceFinder
 from ..networks.fitted import Fitted
+from ..networks.joiner import Joiner
 from ..networks.layers import Module
 from ..networks.layout import Layout
 from ..networks.painter import Painter
 from ..networks.parser import Parser
 from ..networks.perceptual import Perceptual
-from ..photo.parsing import with_chest
+from ..networks.shaper import Shaper
 from ..values import silent
 from ..weights.catalogue import default_folder
 from ..weights.fetch import fetch
 from ..weights.store import HEADS, head_path, load_head, save_head
-from .corpus import Corpus, gather, london_shots, parsing_shots
-from .fit import fit_heads
+from .corpus import Corpus, gather, london_shots, parsing_shots, street_shots, turned_shots
+from .joiner import photos_of, train_joiner
 from .layout import train_layout
 from .painter import train_painter
 from .parser import score_parser, train_parser
-from .samples import turned_shots
+from .shaper import shapes_of, train_shaper
 from .turner import Views, score_turner, train_turner
 
-MINUTES = {"parser": 2.5, "compact": 2.0, "layout": 1.5, "turner": 0.7, "painter": 8.0}  # on an H100, in this order
+# In this order. The first five are times on an H100, and the last three on one CPU core.
+MINUTES = {
+    "parser": 2.5,
+    "compact": 2.0,
+    "layout": 1.5,
+    "turner": 0.7,
+    "painter": 8.0,
+    "shaper": 20,
+    "joiner": 25,
+    "compact-draft": 70,
+}
 
 
 class Workshop:
@@ -63,9 +78,19 @@ class Workshop:
         return self.parsed(gather(london_shots(self.data, held_out=False), self.faces.largest, self.device))
 
     @cached_property
+    def street(self) -> Corpus:
+        find = lru_cache(maxsize=1)(self.faces.largest)  # each photo is asked about twice in a row
+        return gather(street_shots(self.data, find), find, self.device)
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return load_head(Fitted(), head_path("compact", self.out)).to(self.device)
+
+    @cached_property
     def generated(self) -> Corpus:
-        fitted = load_head(Fitted(), head_path("compact", self.out)).to(self.device)
-        return self.parsed(gather(turned_shots(self.generator, fitted, self.people), self.faces.in_crop, self.device))
+        return self.parsed(
+            gather(turned_shots(self.generator, self.fitted, self.people), self.faces.in_crop, self.device)
+        )
 
     def resumed(self, head: Module, name: str) -> Module:
         """A head that is already in the output folder goes on learning."""
@@ -79,6 +104,12 @@ class Workshop:
             return parser
         if name == "compact":
             return fit_heads(self.generator, self.backbone, self.parser, self.faces, None, minutes, silent)
+        if name == "compact-draft":
+            encoder = self.resumed(DraftEncoder(), name)
+            return fit_draft_encoder(encoder, self.generator, self.fitted, None, minutes, silent)
+        if name == "joiner":
+            photos = torch.cat([photos_of(self.crops), photos_of(self.street)])
+            return train_joiner(self.resumed(Joiner(), name), photos, minutes, silent)
         if name == "layout":
             return train_layout(
                 self.resumed(Layout(), name), Corpus.join([self.crops, self.generated]), self.wide, minutes, silent
@@ -89,6 +120,9 @@ class Workshop:
             print("held-out hair IoU after a turn", round(score_turner(turner, Views.of(held_out)), 3))
             return turner
         layout = load_head(Layout(), head_path("layout", self.out)).to(self.device)
+        if name == "shaper":
+            shapes = torch.cat([shapes_of(corpus, layout) for corpus in (self.street, self.crops, self.wide)])
+            return train_shaper(self.resumed(Shaper(), name), shapes, minutes, silent)
         perceptual = Perceptual(self.files["vgg16-convolutions.safetensors"], self.files["lpips-vgg.pth"])
         sources = {self.crops: 12, self.generated: 7, self.wide: 5}
         return train_painter(
@@ -98,7 +132,7 @@ class Workshop:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m hair_pipeline.training", description=__doc__)
-    parser.add_argument("data", type=Path, help="folder with parsing/, london/ and cases.csv")
+    parser.add_argument("data", type=Path, help="folder with parsing/, street/, london/ and cases.csv")
     parser.add_argument("heads", nargs="+", choices=MINUTES)
     parser.add_argument("--out", type=Path, default=HEADS, help="where heads are written, and earlier ones read")
     parser.add_argument("--minutes", type=float, help="training time for each head")

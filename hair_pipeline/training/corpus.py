@@ -8,14 +8,20 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
+from scipy.spatial import ConvexHull
 from torch import Tensor
 
 from .. import canvas
+from ..geometry import canvas_frame, head_pose, onto_canvas
 from ..imaging import affine
+from ..imaging.filters import resize
+from ..io.files import read_photo
 from ..labels import Label
-from ..photo.crop import lift
-from ..photo.files import read_photo
-from ..photo.frame import canvas_frame, head_pose, onto_canvas
+from ..lifting import lift
+from ..networks.faces import LEFT_EYE
+from ..networks.fitted import Fitted
+from ..networks.generator import COARSE_ROWS, Generator
+from ..values import Photo
 
 HELD_OUT = 100  # the last parsing photos by name
 _CELEBA = (
@@ -23,6 +29,8 @@ _CELEBA = (
     "FEATURE FEATURE FEATURE HAIR HAT EARRING NECK NECK CLOTHES"
 )
 _FROM_CELEBA = torch.tensor([Label[name] for name in _CELEBA.split()], dtype=torch.uint8)
+_STREET = {"null": Label.BACKGROUND, "hair": Label.HAIR, "hat": Label.HAT, "earrings": Label.EARRING}
+_STREET |= {"skin": Label.NECK, "necklace": Label.NECK, "glasses": Label.GLASSES, "sunglasses": Label.GLASSES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +65,7 @@ def gather(shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], devic
     for person, pixels, labels in shots:
         if (landmarks := find(pixels)) is not None:
             to_photo = canvas_frame(landmarks)
-            image, inside = lift(pixels, to_photo, device)
+            image, inside = lift(Photo(pixels), to_photo, device)
             if labels is None:
                 labels = torch.zeros_like(inside)
             else:
@@ -76,6 +84,23 @@ def parsing_shots(data: Path, held_out: bool) -> Iterator[Shot]:
         yield person, read_photo(path).pixels, _FROM_CELEBA[torch.from_numpy(indices).long()][None, None]
 
 
+def street_shots(data: Path, find: Callable[[Tensor], Tensor | None]) -> Iterator[Shot]:
+    """Clothing Co-Parsing's people, with its authors' labels. They have one for all skin: landmarks tell the face."""
+    names = [line.split()[1] for line in (data / "street" / "labels.txt").read_text().splitlines()]
+    table = torch.tensor([_STREET.get(name, Label.CLOTHES) for name in names], dtype=torch.uint8)
+    for person, path in enumerate(sorted((data / "street" / "images").iterdir())):
+        pixels = read_photo(path).pixels
+        if (landmarks := find(pixels)) is not None:
+            labels = table[
+                torch.from_numpy(np.array(Image.open(data / "street" / "masks" / f"{path.stem}.png"))).long()
+            ]
+            hull = torch.from_numpy(ConvexHull(landmarks[:, :2].numpy()).equations).float()
+            ys, xs = torch.meshgrid(*(torch.arange(side) + 0.5 for side in labels.shape), indexing="ij")
+            face = (torch.stack([xs, ys, torch.ones_like(xs)], 2) @ hull.T).amax(2) < 0
+            face |= ys < landmarks[LEFT_EYE, 1].mean()
+            yield person, pixels, labels.masked_fill(face & (labels == Label.NECK), Label.SKIN)[None, None]
+
+
 def london_shots(data: Path, held_out: bool) -> Iterator[Shot]:
     """Several views of each sitter. Everyone whom the ruler's cases name is held out."""
     with (data / "cases.csv").open() as file:
@@ -84,3 +109,18 @@ def london_shots(data: Path, held_out: bool) -> Iterator[Shot]:
         person = path.name.split("_")[0]
         if (person in named) == held_out:
             yield int(person), read_photo(path).pixels, None
+
+
+@torch.no_grad()
+def turned_shots(generator: Generator, fitted: Fitted, people: int) -> Iterator[Shot]:
+    """Three views of each of some generated people."""
+    device = fitted.turn.device
+    for person in range(people):
+        white = 0.85 * fitted.space.whiten(generator.map(torch.randn(1, 512, device=device)))
+        facing = white @ fitted.turn / fitted.turn.square().sum()
+        wanted = torch.tensor([-28.0, 0, 28], device=device) + 7 * torch.randn(3, device=device)
+        white = white.repeat(3, generator.rows, 1)
+        white[:, :COARSE_ROWS] += (wanted - facing)[:, None, None] * fitted.turn
+        w = fitted.space.to_w(white)
+        for image in resize(generator.render(generator.features(w), w).clamp(0, 1), (canvas.CROP, canvas.CROP)).cpu():
+            yield person, image[None], None

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import grow, resize_labels
+from ..fitting.augment import chance, clouds, jitter, masked_cross_entropy, uniform
+from ..fitting.loop import train
+from ..imaging.filters import dilate, resize_labels
 from ..labels import Label, among
 from ..networks.layers import reduced_precision
 from ..networks.layout import SIZE, Layout
 from ..values import Progress
-from .augment import chance, clouds, jitter, masked_cross_entropy, uniform
 from .corpus import Corpus
-from .loop import train
 
 
 def borrowed_hair(heads: Corpus) -> Tensor:
@@ -42,8 +42,8 @@ def train_layout(layout: Layout, crops: Corpus, wide: Corpus, minutes: float, pr
             unknown = among(labels, Label.HAIR, Label.HAT).maximum(1 - inside)
             borrowed = borrowed_hair(crops.draw(48)).maximum(borrowed_hair(crops.draw(48)) * chance(at, 0.4))
             cut = (where[:, 1:] > uniform(at, 340, 800)).float()
-            hidden = grow(unknown.maximum(borrowed), 4).maximum(cut)
-            weight = (1 - grow(unknown, 1)) * (0.1 + hidden)
+            hidden = dilate(unknown.maximum(borrowed), 4).maximum(cut)
+            weight = (1 - dilate(unknown, 1)) * (0.1 + hidden)
             labels = labels.masked_fill(labels == Label.EARRING, Label.BACKGROUND).byte()
         with reduced_precision(device):
             logits = layout(labels, hidden, pose)

@@ -8,18 +8,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, grow, resize, size_of
+from ..fitting.augment import chance, clouds, jitter, pattern, relight, uniform
+from ..fitting.loop import descend, schedule
+from ..hair.parsing import amodal_labels
+from ..imaging.filters import blur, blur_within, dilate, resize, size_of
 from ..labels import Label, among, one_hot
 from ..networks.layers import reduced_precision
 from ..networks.layout import Layout
 from ..networks.painter import Painter, underpaint
 from ..networks.perceptual import Perceptual
-from ..photo.parsing import see_beneath
 from ..values import Progress
-from .augment import chance, clouds, jitter, pattern, relight, uniform
 from .corpus import Corpus
 from .layout import borrowed_hair
-from .loop import descend, schedule
 
 _WINDOW = (256, 256)
 _REUSES = 4  # steps drawn from each pool of examples, which are cheaper to make in bulk
@@ -47,12 +47,12 @@ class _Critic(nn.Module):
 def _examples(heads: Corpus, donors: Corpus, layout: Layout) -> list[Tensor]:
     """The truth, where it is known, and the painter's three inputs."""
     image, count = heads.images / 255, len(heads)
-    unknown = grow(among(heads.labels, Label.HAIR, Label.HAT).maximum(1 - heads.inside.float()), 4)
+    unknown = dilate(among(heads.labels, Label.HAIR, Label.HAT).maximum(1 - heads.inside.float()), 4)
     with reduced_precision(image.device):
-        labels = see_beneath(layout, heads.labels, heads.inside.float(), heads.poses)
-    ears = grow(among(labels, Label.EAR), 8) * chance(image, 0.5)
+        labels = amodal_labels(layout, heads.labels, heads.inside.float(), heads.poses)
+    ears = dilate(among(labels, Label.EAR), 8) * chance(image, 0.5)
     hole = borrowed_hair(donors.draw(count)).maximum(borrowed_hair(donors.draw(count)) * chance(image, 0.3))
-    hole = grow(hole, 4).maximum(ears).maximum((clouds(image, 1, 12) > 1.4).float()).maximum(unknown)
+    hole = dilate(hole, 4).maximum(ears).maximum((clouds(image, 1, 12) > 1.4).float()).maximum(unknown)
 
     tall = heads.inside[:, :, 400:].flatten(1).any(1)[:, None, None, None]
     centre = (
@@ -114,12 +114,12 @@ def train_painter(
             with reduced_precision(device):
                 scores = critic.requires_grad_(True)(torch.cat([real, fake.detach()]), labels.repeat(2, 1, 1, 1))
             on_real, on_fake = scores[-1].chunk(2)
-            descend(judge, _mean(F.softplus(-on_real), judged) + _mean(F.softplus(on_fake), judged))
+            descend(_mean(F.softplus(-on_real), judged) + _mean(F.softplus(on_fake), judged), judge)
             with reduced_precision(device):
                 activations = critic.requires_grad_(False)(fake, labels)
             loss = loss + 0.06 * _mean(F.softplus(-activations[-1]), judged)
             for ours, theirs in zip(activations[:-1], scores, strict=False):
                 loss = loss + 0.25 * _mean((ours - theirs[: len(ours)].detach()).abs(), judged)
-        descend(paint, loss)
+        descend(loss, paint)
         follow(list(average.parameters()), list(painter.parameters()), 0)
     return average.eval()

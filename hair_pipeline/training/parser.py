@@ -6,6 +6,10 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..canvas import OUTSIDE, lift
+from ..fitting.augment import backdrop, chance, degrade, jitter, masked_cross_entropy, pattern, relight, uniform
+from ..fitting.loop import train
+from ..geometry import canvas_frame
 from ..imaging import affine
 from ..imaging.filters import blur, size_of
 from ..labels import Label, among
@@ -13,12 +17,8 @@ from ..networks.backbone import Backbone
 from ..networks.faces import FaceFinder
 from ..networks.layers import reduced_precision
 from ..networks.parser import Parser
-from ..photo.crop import OUTSIDE, lift
-from ..photo.frame import canvas_frame
 from ..values import Progress
-from .augment import backdrop, chance, degrade, jitter, masked_cross_entropy, pattern, relight, uniform
 from .corpus import Corpus, Shot
-from .loop import train
 
 
 def _batch(corpus: Corpus, count: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..fitting.loop import train
+from ..geometry import mirror_pose
 from ..hair.completion import complete_labels
 from ..imaging.filters import blur, resize, resize_labels
 from ..networks.turner import HAIR, SIZE, Turner, clues, parts_of
-from ..photo.frame import mirror_pose
 from ..values import Progress
 from .corpus import Corpus
-from .loop import train
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..atomic import atomic, remove_abandoned
-from ..digests import file_digest
 from ..errors import HairError
+from ..io.atomic import atomic, remove_abandoned
+from ..io.digests import file_digest
 from ..values import Progress, silent
 from . import origins
 from .catalogue import CATALOGUE, Model, Origin, Pin

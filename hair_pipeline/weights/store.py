@@ -6,8 +6,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from ..atomic import atomic
 from ..errors import HairError
+from ..io.atomic import atomic
 from ..networks.layers import Module, frozen
 
 HEADS = Path(__file__).with_name("heads")

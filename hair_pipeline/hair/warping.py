@@ -1,0 +1,79 @@
+"""Carries the reference's own pixels onto the objective's shape."""
+
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .. import canvas
+from ..errors import HairError
+from ..imaging.filters import blur, dilate, erode, resize, smoothstep
+from ..values import Head, Objective, Warp
+from ..window import Window
+from .attributes import firm_hair, straightness
+from .matte import cut_out
+from .quilt import stitch
+from .unseen import grow_unseen
+
+
+class HairLayer(NamedTuple):
+    """Pictures of a window of the source's canvas. They go on a little past the wanted shape."""
+
+    colour: Tensor  # [1, 3, H, W]
+    alpha: Tensor  # [1, 1, H, W] the reference's own opacity
+    confidence: Tensor  # [1, 1, H, W] how far the detail of `colour` is the hair's own, and fits here
+    seen: Tensor  # [1, 1, H, W] 1 where the hair lies as the reference shows it, 0 where it was grown from patches
+
+
+def _unstretched(flows: Tensor) -> Tensor:
+    """[N, 1, H, W]: 1 where a flow neither stretches the reference much, nor crushes it, nor turns it over."""
+    small = resize(flows, canvas.CELLS) / canvas.CELL
+    (a, c), (b, d) = (torch.gradient(small, dim=dim)[0].unbind(1) for dim in (3, 2))
+    side = 1 - 2 * torch.arange(len(flows), device=flows.device)[:, None, None]
+    a, b = a * side, b * side
+    even, odd = (a + d).hypot(c - b) / 2, (a - d).hypot(c + b) / 2
+    return resize((smoothstep(even - odd, 0.45, 0.62) * smoothstep(even + odd, 2.6, 2))[:, None], canvas.SIZE)
+
+
+def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
+    """[N, 1, H, W]: how much of each pixel comes along each flow. The rest is left to patches.
+
+    `maps` holds the reference's hair and where its photo reaches.
+    """
+    hair, inside = canvas.sample(maps.expand(len(warp.flows), -1, -1, -1), warp.flows).split(1, 1)
+    wanted = objective.hair
+    wrong = (erode(wanted, 2) * (1 - hair)).maximum(hair * (1 - dilate(wanted.maximum(objective.front), 3)))
+    good = _unstretched(warp.flows) * smoothstep(blur(wrong.maximum((1 - inside) * dilate(wanted, 8)), 3.5), 0.35, 0.15)
+    good = smoothstep(blur(erode(good, 2), 4), 0.3, 0.75)
+    return torch.cat([good[:1], good[1:] * (1 - good[:1])])
+
+
+def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> HairLayer:
+    """The new hair, in a window of the source's canvas."""
+    hair = firm_hair(reference)
+    if not (objective.hair > 0.5).any():
+        return HairLayer(*hair.new_zeros(1, 6, *window.size(per_cell)).split([3, 1, 1, 1], 1))
+    if not hair.any():
+        raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
+    shares = _shares(torch.cat([hair, erode(reference.inside, 2)], 1), warp, objective)
+    seen = shares.sum(0, keepdim=True)
+
+    part = partial(window.of, per_cell=per_cell)
+    cut = cut_out(reference, per_cell, objective.head.photo.profile)
+    solid = smoothstep(cut.alpha, 0.6, 0.95) * cut.window.of(blur(erode(hair, 1), 1), per_cell)
+    layer = torch.cat([cut.colour, cut.alpha, solid], 1)
+    read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
+    shown = torch.zeros_like(layer[..., :1, :1])
+    for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
+        shown = shown + read(part(flow)) * part(share)
+
+    wanted = objective.hair.maximum(objective.front * erode(dilate(objective.hair, 6), 4))
+    patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)
+    unseen = Window.around((1 - seen) * dilate(wanted, 12) > 0.004).within(window)
+    # Patches of curls, coils and braids join well. Those of long strands meet at angles.
+    fitting = (1 - 0.6 * straightness(reference)).expand_as(seen)
+    gains = torch.cat([gains, torch.ones_like(seen), fitting], 1) * (1 - seen)
+    grown = stitch(read, patches, unseen.positions(per_cell, hair.device))
+    unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
+    return HairLayer(*shown.clamp_(0, 1).split([3, 1, 1], 1), part(seen))

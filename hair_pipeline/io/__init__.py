@@ -1,0 +1,1 @@
+"""Photos in files, and writing files safely."""

@@ -1,0 +1,43 @@
+"""Reads a photo onto the canvas."""
+
+import torch
+from torch import Tensor
+
+from . import canvas
+from .canvas import OUTSIDE
+from .geometry import at_size
+from .imaging import affine
+from .imaging.filters import Size
+from .values import Head, Photo
+from .window import Window
+
+
+def _pulled(photo: Photo, matrix: Tensor, size: Size, device: torch.device) -> Tensor:
+    image = affine.pull(photo.pixels, matrix, size, "bicubic", device).clamp_(0, 1)
+    if photo.alpha is None:
+        return image
+    return (image - OUTSIDE) * affine.pull(photo.alpha, matrix, size, device=device) + OUTSIDE
+
+
+def lift(photo: Photo, to_photo: Tensor, device: torch.device, size: Size = canvas.SIZE) -> tuple[Tensor, Tensor]:
+    """The [1, 3, *size] picture of the canvas, and the mask of where the photo covers it."""
+    matrix = at_size(to_photo, size)
+    inside = affine.coverage(matrix, size, photo.size, device)
+    return _pulled(photo, matrix, size, device) * inside + OUTSIDE * (1 - inside), inside
+
+
+def window_of(photo: Photo, to_photo: Tensor, window: Window, per_cell: int, device: torch.device) -> Tensor:
+    """A [1, 3, H, W] window of the canvas that the [2, 3] map `to_photo` lays on a photo."""
+    return _pulled(photo, affine.compose(to_photo, window.frame(per_cell)), window.size(per_cell), device)
+
+
+def picture_in(head: Head, window: Window, per_cell: int) -> Tensor:
+    """A window of the head's canvas, read from its photo."""
+    return window_of(head.photo, head.to_photo, window, per_cell, head.image.device)
+
+
+def opacity_of(photo: Photo, to_photo: Tensor, device: torch.device) -> Tensor:
+    """The map of a photo's alpha."""
+    if photo.alpha is None:
+        return torch.ones(1, 1, *canvas.SIZE, device=device)
+    return affine.pull(photo.alpha, to_photo, canvas.SIZE, device=device).clamp_(0, 1)

@@ -1,1 +1,0 @@
-"""Reading and writing photos, cropping a head and pasting it back."""

@@ -1,0 +1,118 @@
+"""The five stages in a row."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from .errors import HairError
+from .models import Models, models_for
+from .presets import DEFAULT_PRESET, PRESETS, Preset
+from .stages.align import align
+from .stages.blend import Colour, blend, check_detail
+from .stages.crop import crop_head
+from .stages.embed import embed, embed_all
+from .stages.inpaint import inpaint
+from .stages.objective import Shape, objective_mask
+from .stages.paste import paste_back
+from .values import Blended, Haircut, Head, Latent, Objective, Photo, Progress, Result, silent
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: str | Preset = DEFAULT_PRESET
+    face: int | None = None  # from 1, left to right; None is the largest
+    reference_face: int | None = None
+    seed: int = 0
+    skip: frozenset[str] = frozenset()  # of "align" and "inpaint"
+    take: Literal["both", "shape", "colour"] = "both"  # what comes from the reference
+    colour: Photo | Latent | Colour | None = None  # overrides the colour that `take` gives; RGB is sRGB in 0..1
+    shape: Shape = field(default_factory=Shape)
+    detail: float = 1.0  # from 0, the generator's hair alone, to 1, all of the reference's own that can be trusted
+
+    def __post_init__(self) -> None:
+        check_detail(self.detail)
+        if isinstance(self.preset, str) and self.preset not in PRESETS:
+            raise HairError(f"There is no preset {self.preset!r}. Choose from {', '.join(PRESETS)}.")
+        if not set(self.skip) <= {"align", "inpaint"}:
+            raise HairError(f"Only align and inpaint can be skipped: give a set of those names, not {self.skip!r}.")
+        if self.take not in ("both", "shape", "colour"):
+            raise HairError(f"`take` must be both, shape or colour, not {self.take!r}.")
+        if isinstance(self.colour, tuple) and (len(self.colour) != 3 or not all(0 <= c <= 1 for c in self.colour)):
+            raise HairError(f"A colour is three numbers from 0 to 1, not {self.colour!r}.")
+
+    @property
+    def settings(self) -> Preset:
+        return PRESETS[self.preset] if isinstance(self.preset, str) else self.preset
+
+
+@dataclass(frozen=True)
+class Run:
+    """Every value that a transfer made on its way."""
+
+    source: Latent
+    reference: Latent
+    aligned: Latent
+    objective: Objective
+    inpainted: Latent
+    blended: Blended
+    result: Result
+
+
+_DEFAULTS = Options()
+
+
+def embed_photo(
+    models: Models, photo: Photo, options: Options = _DEFAULTS, face: int | None = None, progress: Progress = silent
+) -> Latent:
+    return embed(models, crop_head(models, photo, face), options.settings.embed, options.seed, progress)
+
+
+def _head(models: Models, given: Photo | Latent, face: int | None, role: str) -> Head:
+    if isinstance(given, Haircut) or (isinstance(given, Latent) and face in (None, given.head.face)):
+        return given.head
+    try:
+        return crop_head(models, given.head.photo if isinstance(given, Latent) else given, face)
+    except HairError as error:
+        raise HairError(f"{role}: {error}") from error
+
+
+def run_stages(
+    models: Models,
+    source: Photo | Latent,
+    reference: Photo | Latent,
+    options: Options = _DEFAULTS,
+    progress: Progress = silent,
+) -> Run:
+    settings = options.settings
+    heads = _head(models, source, options.face, "Source"), _head(models, reference, options.reference_face, "Reference")
+    colour = options.colour
+    if isinstance(colour, Photo | Latent):
+        colour = _head(models, colour, None, "Colour photo")
+    elif colour is None:
+        colour = {"both": None, "shape": heads[0], "colour": heads[1]}[options.take]
+
+    wanted = list(zip((source, reference), heads, strict=True))[: 1 if options.take == "colour" else 2]
+    latents = {
+        head: replace(given, seed=options.seed)
+        for given, head in wanted
+        if isinstance(given, Latent) and given.head is head
+    }
+    if new := [head for _, head in wanted if head not in latents]:
+        latents.update(zip(new, embed_all(models, new, settings.embed, options.seed, progress), strict=True))
+    ours, theirs = latents[wanted[0][1]], latents[wanted[-1][1]]
+    aligned = (
+        theirs if theirs is ours or "align" in options.skip else align(models, theirs, ours, settings.align, progress)
+    )
+    objective = objective_mask(models, ours, aligned, options.shape)
+    inpainted = (
+        ours
+        if objective.own or "inpaint" in options.skip
+        else inpaint(models, ours, objective, settings.inpaint, progress)
+    )
+    blended = blend(models, inpainted, aligned, objective, settings.blend, colour, options.detail, progress)
+    return Run(ours, theirs, aligned, objective, inpainted, blended, paste_back(blended))
+
+
+def transfer(source: Photo | Latent, reference: Photo | Latent, models: Models | None = None, **options: Any) -> Result:
+    """The source with the reference's hair. The keywords are the fields of `Options`."""
+    chosen = Options(**options)
+    return run_stages(models or models_for(source, reference), source, reference, chosen).result

@@ -1,0 +1,79 @@
+"""Blend's search for the codes and the F that draw a draft: the encoder's one pass, and any steps after it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..imaging.filters import blur, resize, size_of
+from ..labels import SKINS, Label
+from ..losses import grams, perceptual_loss, pixel_loss, style_loss
+from ..models import Models
+from ..networks.draft_encoder import NOISE, Draft
+from ..optimize import Problem, optimize
+from ..presets import BlendSettings
+from ..values import Progress
+from ..window import Window
+from .viewer import View, Viewer
+
+_STAGES_SHARE = 0.25  # of F, where the draft is made up and the earlier stages' latents draw the same thing
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A draft of a window, and what draws it. Steps change `shift` and `f` in place."""
+
+    models: Models
+    draft: Draft
+    window: Window
+    seed: int
+    white: Tensor  # [1, rows, 512] whitened codes
+    shift: Tensor  # [1, 1, 512] of the late ones
+    f: Tensor  # [1, 512, h, w] in units of its spread
+
+    def view(self, full_size: bool = False) -> View:
+        fitted, early = self.models.fitted, self.models.generator.early_rows
+        w = fitted.space.to_w(torch.cat([self.white[:, :early], self.white[:, early:] + self.shift], 1))
+        viewer = Viewer(self.models, full_size, blocks=3, fine=True)
+        return viewer(w, self.f * fitted.feature_scale, self.window, self.seed)
+
+
+def encode(models: Models, draft: Draft, window: Window, w: Tensor, f: Tensor, seed: int) -> Drawing:
+    """Starts from the earlier stages' [1, rows, 512] codes and their F of the window."""
+    fitted, early = models.fitted, models.generator.early_rows
+    noise = torch.randn(1, NOISE, *size_of(f), generator=torch.Generator().manual_seed(seed % 2**64), device="cpu")
+    late, found = models.draft_encoder.encode(draft, w[:, early:], noise.to(f.device))
+    white = fitted.space.whiten(torch.cat([w[:, :early], late.expand_as(w[:, early:])], 1))
+
+    chances = resize(Viewer(models)(w, f).logits.softmax(1), size_of(f))
+    hair, made_up = resize(draft.hair, size_of(f)), resize(draft.made_up, size_of(f))
+    agreed = chances[:, list(SKINS)].sum(1, keepdim=True).lerp(chances[:, Label.HAIR, None], hair)
+    found = found.lerp(f, _STAGES_SHARE * made_up * agreed.square()) / fitted.feature_scale
+    return Drawing(models, draft, window, seed, white, torch.zeros_like(white[:, :1]), found)
+
+
+def drawing_problem(drawing: Drawing, settings: BlendSettings, full_size: bool) -> Problem:
+    """Moves the drawing's `f` and `shift` until it shows what the draft has from photos."""
+    draft, first = drawing.draft, drawing.view(full_size)
+    real = 1 - draft.made_up
+    hair, kept = draft.hair * real * (blur(draft.hair, 2) > 0.8), (1 - draft.hair) * real * (blur(draft.hair, 3) < 0.05)
+    wanted = first.viewer.features(resize(draft.image, size_of(first.image)))
+    picture, style = resize(draft.image, size_of(first.sketch.image)), grams(wanted, hair)
+
+    def terms() -> dict[str, Tensor]:
+        view = drawing.view(full_size)
+        return {
+            "keep": settings.keep_weight * pixel_loss(resize(view.image, size_of(picture)), picture, kept),
+            "hair": settings.hair_weight * perceptual_loss(view.features, wanted, hair),
+            "style": settings.style_weight * style_loss(grams(view.features, draft.hair), style),
+        }
+
+    task = "Retouching" if full_size else "Blending"
+    return Problem(task, [drawing.f, drawing.shift], terms, lambda: drawing.view().sketch.image, jointly=True)
+
+
+def refine(drawing: Drawing, settings: BlendSettings, progress: Progress) -> None:
+    """Steps on the sketch, and then on real renders."""
+    for steps, full_size in ((settings.steps, settings.full_size), (settings.retouch_steps, True)):
+        if steps:
+            optimize(drawing_problem(drawing, settings, full_size), steps, settings.rate, progress)

@@ -1,0 +1,94 @@
+"""Puts a blended head back into its photo."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from .. import canvas
+from ..errors import HairError
+from ..geometry import lowered
+from ..imaging import affine
+from ..imaging.filters import blur, bounds, erode, opaque, size_of, smoothstep
+from ..io.form import band_rows, blank, copied
+from ..labels import Label, among
+from ..values import Blended, Head, Latent, Overlay, Plate, Result
+from ..window import Window
+
+_FAINT = 1 / 512  # a change below half a level is no change
+_NOISE = 0.4  # of the finest contrast in skin; the rest is pores
+
+
+def _grain(head: Head) -> float:
+    """The standard deviation of the photo's noise, from the pixels around the face that show no structure."""
+    plain = erode(among(head.labels, Label.SKIN), 4)
+    window = bounds(plain)
+    if window is None:
+        return 0
+    middle = torch.tensor([[(window[1].start + window[1].stop) / 2, (window[0].start + window[0].stop) / 2]])
+    side = min(round(96 * affine.zoom(head.to_photo)), 512) + 2
+    left, top = (affine.move(head.to_photo, middle)[0] - side / 2).tolist()
+    rows, columns = affine.footprint(affine.scaling(1, 1, left, top), (side, side), head.photo.size)
+    grey = head.photo.pixels[..., rows, columns].mean(1, keepdim=True)
+    return float((grey - blur(grey, 1)).abs().flatten().quantile(0.4)) / 0.52 * 0.7
+
+
+def _lay(pixels: Tensor, alpha: Tensor | None, masks: Tensor, overlay: Overlay, to_photo: Tensor, grain: float) -> None:
+    """Change a photo's [1, 3, H, W] pixels, its alpha, and its [1, 2, H, W] masks of new hair and uncovered parts."""
+    window, device = overlay.window, overlay.add.device
+    per_cell = window.per_cell(overlay.add)
+    # Long hair can leave the canvas. It fades there, so that no straight edge shows.
+    where = window.positions(per_cell, device)
+    xs, ys = where[:, :1, :1], where[:, 1:, :, :1]
+    fade = smoothstep(ys.minimum(canvas.HEIGHT - ys), 1, 14) * smoothstep(xs.minimum(canvas.WIDTH - xs), 1, 14)
+    grainy = overlay.uncovered + overlay.hair * (1 - overlay.keep[:, :1]).clamp_min(0)
+    depth = 3 if alpha is None else 4
+    changes = [1 - overlay.keep[:, :depth], overlay.add[:, :depth]]
+    layers = torch.cat([*changes, overlay.hair, overlay.uncovered, grainy], 1).mul_(fade)
+    if not layers.sum().isfinite():
+        raise HairError("The blend holds values that are not numbers. Lower the rates or the loss weights.")
+
+    to_photo = affine.compose(to_photo, window.frame(per_cell))
+    rows, columns = affine.footprint(to_photo, size_of(layers), size_of(pixels))
+    width = columns.stop - columns.start
+    noise = torch.Generator(device).manual_seed(0)
+    for top in range(rows.start, rows.stop, step := band_rows(width)):
+        band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)
+        matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, top))
+        gone, add = affine.pull(layers[:, :-3], matrix, extent, "bicubic", padding="zeros").chunk(2, 1)
+        shown = affine.pull(layers[:, -3:], matrix, extent, padding="zeros").clamp_(0, 1)
+        speckle = torch.randn(1, 1, *extent, generator=noise, device=device).mul_(shown[:, 2:]).mul_(grain)
+        old = pixels[..., band, columns].to(device)
+        if alpha is None:
+            change = add.addcmul_(old, gone, value=-1).add_(speckle)
+        else:
+            opaque = alpha[..., band, columns].to(device)
+            new = add.addcmul_(torch.cat([old * opaque, opaque], 1), 1 - gone)
+            opacity = new[:, 3:].clamp(0, 1)
+            opacity = opacity.round().where(opacity.minimum(1 - opacity) < _FAINT, opacity)
+            change = (new[:, :3] / new[:, 3:].clamp_min(_FAINT) + speckle - old) * (opacity > 0)
+            alpha[..., band, columns] = opacity.where((opacity - opaque).abs() > _FAINT, opaque)
+        touched = change.abs().amax(1, keepdim=True).gt_(_FAINT)
+        pixels[..., band, columns] = old.addcmul_(change, touched).clamp_(0, 1)
+        masks[..., band, columns] = shown[:, :2].maximum(masks[..., band, columns].to(device) * (1 - shown[:, :1]))
+
+
+def _painting(plate: Plate) -> Overlay:
+    window = Window.around(plate.cover, 2 * canvas.CELL)
+    image, cover = window.of(opaque(plate.image) * plate.opacity), window.of(plate.cover)
+    return Overlay((1 - cover).expand_as(image), image * cover, torch.zeros_like(cover), cover, window)
+
+
+@torch.no_grad()
+def paste_back(blended: Latent) -> Result:
+    """The source photo with the new hair. Pixels that the overlay does not touch stay exactly as they were."""
+    if not isinstance(blended, Blended):
+        raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
+    head, overlay = blended.head, blended.overlay
+    alpha = None if head.photo.alpha is None else copied(head.photo.alpha)
+    pixels, masks, grain = copied(head.photo.pixels), blank(1, 2, *head.photo.size), _NOISE * _grain(head)
+    if overlay.below is not None:
+        _lay(pixels, alpha, masks, _painting(overlay.below), lowered(head.to_photo), grain)
+    _lay(pixels, alpha, masks, overlay, head.to_photo, grain)
+    notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
+    return Result(replace(head.photo, pixels=pixels, alpha=alpha), masks[:, :1], masks[:, 1:], notes)
