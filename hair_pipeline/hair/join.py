@@ -40,6 +40,7 @@ _OWN_TINTS = 0.5  # of those of its tints that do not follow from lightness: mos
 def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float) -> Tensor:
     """[1, 3, H, W] in 0..1: the reference's colour, shaded largely by the generator, with the detail of either."""
     enlarge, reduce = partial(resize, size=size_of(drawn.alpha)), partial(resize, size=window.size(canvas.CELL))
+    zoom = window.per_cell(drawn.alpha) / canvas.CELL
     weight, theirs = reduce(drawn.alpha) + 1e-5, log_colour(layer.colour)
     known = weight * (reduce(layer.confidence) + 0.05)
     broad, their_broad = spread(reduce(drawn.hair), weight, _DETAIL_SIZE), spread(reduce(theirs), known, _DETAIL_SIZE)
@@ -51,19 +52,22 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     slope = mean_within(small * small.mean(1, keepdim=True), known)
     own = (lighter * (slope + 1e-6) / (slope.mean() + 1e-6)).lerp(own, _OWN_TINTS)
     # The two sets of strands are unrelated, so their variances add up.
-    share = detail * layer.confidence
-    strands = (drawn.hair - enlarge(broad)) * (1 - share).clamp_min(0).sqrt() + own * share.sqrt()
+    share, generated = detail * layer.confidence, drawn.hair - enlarge(broad)
+    # Where the reference is blurred, burnt out or black, the generator's make up for what it lacks.
+    fine = [reduce((part[:, 1:2] - blur(part[:, 1:2], 1.5 * zoom)).square()) for part in (own, generated)]
+    theirs, ours = (blur_within(part, known, 6) + 1e-6 for part in fine)
+    strands = generated * (1 - share * enlarge((theirs / ours).clamp_max(1))).clamp_min(0).sqrt() + own * share.sqrt()
     light = enlarge(broad + detail * _OWN_SHADING * lacking) + strands
     wanted = mean_within(reduce(layer.colour), weight * (reduce(layer.alpha) + 0.05))
     return from_log(light + log_colour(wanted) - mean_within(reduce(light.exp()), weight).log()).clamp_(0, 1)
 
 
-def hair_opacity(drawn: Unmixed, colour: Tensor, objective: Objective, window: Window, seed: int) -> Tensor:
-    """[1, 1, H, W]: the render's outline, with the lumps and loose strands of hair of this [1, 3, H, W] colour."""
+def hair_opacity(drawn: Unmixed, layer: HairLayer, objective: Objective, window: Window, detail: float, seed: int) -> Tensor:
+    """[1, 1, H, W]: the render's outline, with loose strands. Curls and locs keep their own, where that runs alike."""
     size, per_cell = size_of(drawn.alpha), window.per_cell(drawn.alpha)
     shape, front, labels = (window.of(part) for part in (objective.hair, objective.front, objective.amodal))
     flesh, laid = among(labels, *FLESH), resize(drawn.alpha, size_of(shape))
-    light, inner = log_colour(resize(colour, size_of(shape)).mean(1, keepdim=True)), erode(laid, 2) + 1e-4 * laid
+    light, inner = log_colour(resize(layer.colour, size_of(shape)).mean(1, keepdim=True)), erode(laid, 2) + 1e-4 * laid
     across = grain(light, inner)
     straight = float(smoothstep(mean_within(energy(across).sqrt(), inner), 0.2, 0.5))
     # Hair that lies close to the skull has no length to stray with.
@@ -71,7 +75,11 @@ def hair_opacity(drawn: Unmixed, colour: Tensor, objective: Objective, window: W
         blur(laid * (1 - flesh), 10), 0.1, 0.4
     )
     loose = flyaways(laid, free, across, straight, per_cell, seed)
-    alpha = drawn.alpha + (1 - drawn.alpha) * loose
+    theirs = resize(layer.alpha, size_of(shape)) * (1 - front)
+    alike = smoothstep(blur((blur(theirs, 3) - blur(laid, 3)).abs(), 3), 0.35, 0.15)
+    rim = smoothstep(blur(laid, 5), 0.99, 0.9) * smoothstep(blur(laid, 5), 0.01, 0.06)
+    alpha = drawn.alpha.lerp(layer.alpha, resize(detail * (1 - straight) * alike * rim, size))
+    alpha = alpha + (1 - alpha) * loose
 
     # Hair behind the head comes right up to it, also where the render's jaw is wider than the photo's.
     wanted = shape.maximum(front * erode(dilate(shape, 6), 4))

@@ -17,7 +17,7 @@ from ..window import Window
 _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
 EYES = Window(24, 28, 31, 42)
 _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
-_DYED = (0.045, 0.07)  # the chroma from which a colour that no pigment gives is dye, and not the light
+_DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
 _RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
@@ -95,7 +95,7 @@ def _sky_light(colour: Tensor, alpha: Tensor, per_cell: int) -> Tensor:
     natural = torch.cat([warmth, (green - blue).maximum(0.2 * warmth).minimum(0.75 * warmth), 0 * blue], 1)
     foreign = broad - natural
     foreign = foreign - foreign.mean(1, keepdim=True)
-    dyed = smoothstep(mean_within(chroma(foreign), small[:, 3:]), *_DYED)
+    dyed = smoothstep(mean_within(chroma(foreign) * (0.25 + broad.amax(1, keepdim=True)), small[:, 3:]), *_DYED)
     return resize(foreign * (1 - dyed), size_of(colour))
 
 

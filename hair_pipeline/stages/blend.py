@@ -116,7 +116,7 @@ def draw(
     render = resize(view.full, window.size(per_cell), sharp=True).clamp_(0, 1)
     drawn = unmix(render, resize(view.logits, window.size(canvas.CELL)).softmax(1), draft.hair)
     colour = hair_colour(drawn, layer, window, detail)
-    alpha = hair_opacity(drawn, colour, objective, window, start.seed)
+    alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
     colour = lighting.lit(colour, alpha, settings.relight).clamp_(0, 1)
     overlay = join(drawn, colour, alpha, settings.shadow * lighting.shadow, objective, plate, bare, window)
