@@ -243,8 +243,9 @@ def test_a_100_megapixel_photo_is_read_without_a_warning(tmp_path, recwarn):
         (encoded(PICTURE, "EPS"), "not a JPEG"),
         (encoded(PICTURE, "JPEG")[:-200], "damaged"),
         (encoded(PICTURE, "PNG")[:-60], "damaged"),
+        (encoded(PICTURE, "HEIF")[:-60], "damaged"),
     ],
-    ids=["missing", "empty", "html", "postscript", "cut jpeg", "cut png"],
+    ids=["missing", "empty", "html", "postscript", "cut jpeg", "cut png", "cut heic"],
 )
 def test_an_unreadable_file_is_named_with_the_cause(tmp_path, contents, message):
     if contents is not None:
@@ -336,6 +337,22 @@ def test_a_heic_keeps_its_colours_and_alpha(reread, matrix, full_range):
     photo = reread(with_alpha(PICTURE), "HEIF", matrix_coefficients=matrix, full_range_flag=full_range)
     assert distance(photo.pixels, PICTURE) <= TOLERANCE["HEIF"]
     assert distance(photo.alpha, ALPHA) <= TOLERANCE["HEIF"]
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("L", 1), ("I;16", 1), ("RGB;16", 3), ("RGBa", 4)])
+def test_a_grey_deep_or_premultiplied_heic_keeps_its_shade(tmp_path, mode, channels):
+    pixel = [50, 50, 50, 128] if mode == "RGBa" else [100 * 257 if "16" in mode else 100] * channels
+    samples = np.full((64, 64, channels), pixel, np.uint16 if "16" in mode else np.uint8)
+    pillow_heif.from_bytes(mode, (64, 64), samples.tobytes()).save(tmp_path / "a", quality=95)
+    assert distance(read_photo(tmp_path / "a").pixels, Image.new("L", (64, 64), 100)) <= 2
+
+
+def test_a_heic_past_the_limits_is_refused_before_decoding(tmp_path):
+    contents = bytearray(encoded(PICTURE, "HEIF"))
+    struct.pack_into(">II", contents, contents.index(b"ispe") + 8, 13_000, 13_000)
+    (tmp_path / "a").write_bytes(contents)
+    with pytest.raises(HairError, match="limits are 160 megapixels"):
+        read_photo(tmp_path / "a")
 
 
 def test_reading_changes_nothing_in_the_host_and_a_jpeg_needs_no_other_decoder(tmp_path):

@@ -35,11 +35,13 @@ def comfyui():
     return [line for line in Path(folder, "requirements.txt").read_text().splitlines() if not line.startswith("comfy")]
 
 
-@pytest.mark.parametrize("platform", [WINDOWS, APPLE_SILICON])
+@pytest.mark.parametrize("platform", [WINDOWS, APPLE_SILICON, INTEL_MAC])
 @pytest.mark.parametrize("age", ["older", "current"])
 def test_installing_changes_no_package_of_comfyuis(comfyui, age, platform):
+    if platform == INTEL_MAC:  # its torch works with no other numpy
+        comfyui = [*comfyui, "numpy<2"]
     if age == "older":  # set up in April 2025, beside plugins that need numpy 1; ComfyUI has since asked for a newer av
-        lines = [*(line for line in comfyui if not line.startswith(("av", "PyOpenGL"))), "numpy<2"]
+        lines = [*(line for line in comfyui if not line.startswith(("av", "PyOpenGL"))), "numpy<2", "Pillow==11.1.0"]
         installed = resolve(lines, platform, "--exclude-newer", "2025-04-15")
     else:
         installed = resolve(comfyui, platform)

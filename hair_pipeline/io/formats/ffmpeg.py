@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from av import VideoFrame
 
 
-def decode(codec: str, data: bytes, options: dict[str, str], extradata: bytes | None = None) -> VideoFrame:
+def decode(codec: str, data: bytes) -> VideoFrame:
     """Raises ValueError if the data is damaged."""
     import av
 
     decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
-    decoder.options = {"err_detect": "crccheck+explode", **options}
-    decoder.extradata, decoder.thread_type = extradata, "SLICE"
+    decoder.options = {"err_detect": "crccheck+explode"}
+    decoder.thread_type = "SLICE"
     try:
         frame, *_ = *decoder.decode(av.Packet(data)), *decoder.decode(None)
     except av.FFmpegError as error:

@@ -86,7 +86,7 @@ def _entry(kind: bytes, body: bytes, longest: int) -> tuple[str, Any]:
 
 
 def _decode(data: bytes) -> np.ndarray:
-    frame = ffmpeg.decode("png", data, {})
+    frame = ffmpeg.decode("png", data)
     rows = np.frombuffer(bytes(frame.planes[0]), ">u2").reshape(frame.height, -1)
     return rows[:, : frame.width * _DEEP[frame.format.name]].reshape(frame.height, frame.width, -1)
 

@@ -1,4 +1,8 @@
-"""TIFF. Pillow has no mode for deep colour, so its libtiff only unpacks such a file's strips or tiles, as bytes."""
+"""TIFF. Pillow has no mode for deep colour, so its libtiff only unpacks such a file's strips or tiles, as bytes.
+
+No light library reads them whole: tifffile needs imagecodecs for LZW and for the predictor of floats, and FFmpeg
+gives wrong numbers for half floats and for some files with that predictor.
+"""
 
 import io
 import zlib
