@@ -41,7 +41,7 @@ class InpaintSettings:
 @dataclass(frozen=True)
 class BlendSettings:
     steps: int = 0  # on the sketch, after the encoder's one pass
-    rate: float = 0.03
+    rate: float = 0.25
     keep_weight: float = 1.0
     hair_weight: float = 1.0
     style_weight: float = 1.0

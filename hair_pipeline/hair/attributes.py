@@ -50,4 +50,4 @@ def straightness(head: Head) -> Tensor:
     """[1, 1, 1, 1]: 0 for coils, braids and stubble, 1 for long parallel strands."""
     hair = firm_hair(head)
     inner = erode(hair, 3) + 1e-3 * hair
-    return smoothstep(mean_within(energy(grain(lightness(head.image), inner)).sqrt(), inner), 0.3, 0.6)
+    return smoothstep(mean_within(energy(grain(lightness(head.image), inner, 10)).sqrt(), inner), 0.2, 0.5)

@@ -27,7 +27,7 @@ def bare_head(objective: Objective, plate: Plate) -> tuple[Tensor, Tensor]:
 def draft_of(objective: Objective, bare: Tensor, painted: Tensor, layer: HairLayer, window: Window) -> Draft:
     """`bare` and `painted` are `bare_head`'s. The backdrop also hides the clothes: the render is easy to matte."""
     hair, amodal = window.of(objective.hair), window.of(objective.amodal)
-    colour, alpha, seen = (resize(part, window.size(canvas.CELL)) for part in (layer.colour, layer.alpha, layer.seen))
+    colour, alpha = (resize(part, window.size(canvas.CELL)) for part in (layer.colour, layer.alpha))
     solid = hair * (smoothstep(alpha, 0.5, 0.9) + 1e-3)
     colour = spread(colour, solid, 4).lerp(colour, smoothstep(alpha, 0.2, 0.8))
     light = lightness(spread(colour, solid, 9))
@@ -35,5 +35,5 @@ def draft_of(objective: Objective, bare: Tensor, painted: Tensor, layer: HairLay
     backdrop = torch.where(mean_within(colour, hair).mean() < _FAIR, _LIGHT_BACKDROP, _DARK_BACKDROP)
     flesh = among(amodal, *FLESH)
     image = backdrop.lerp(window.of(bare), flesh).lerp(colour, hair)
-    made_up = (window.of(painted) * flesh).lerp(1 - seen, hair)
+    made_up = (window.of(painted) * flesh).lerp(1 - layer.seen, hair)
     return Draft(image, hair, amodal * flesh.byte(), made_up, window.positions(canvas.CELL, hair.device))

@@ -9,7 +9,7 @@ from .strands import speckle
 
 _STEPS = 64  # points on a strand
 _PER_PIXEL = 0.6  # strands for each canvas pixel of outline
-_WIDTH = 0.24  # of a hair with its blur, in canvas pixels
+_WIDTH = 0.2  # of a hair with its blur, in canvas pixels
 
 
 def _splatted(points: Tensor, weights: Tensor, size: tuple[int, int]) -> Tensor:
@@ -53,12 +53,14 @@ def flyaways(hair: Tensor, free: Tensor, across: Tensor, straight: float, per_ce
 
     # A strand sets out along its neighbours, away from the crown and out of the hair.
     along = along * (8 * leaving * slope + 0.3 * along[:, 1:]).sign()
+    # Where hair does not end, it bends over and follows the outline.
+    along = along - outward * (along * outward).sum(1, keepdim=True) * 0.75 * straight * (1 - ends)
     way = along + outward * (0.08 + 0.5 * (1 - straight) ** 2)
     locks = speckle(size_of(hair), 5, seed, hair.device)
     length = (3.5 + 9 * straight) * (0.3 + 0.7 * free) * (0.3 * locks).exp()
     way, length = way[0].flatten(1).T[roots], (length.flatten()[roots] * (0.5 * dice[3]).exp()).clamp_max(40)[:, None]
     done = torch.linspace(0, 1, _STEPS, device="cpu")
-    curl = 0.35 + 2.2 * (1 - straight) ** 2
+    curl = 0.6 + 2.2 * (1 - straight) ** 2
     angle = way[:, 1].atan2(way[:, 0]) + 0.15 * curl * dice[4]
     angle = angle[:, None] + curl * (dice[5, :, None] * done + 0.7 * dice[6, :, None] * done * (2 * done - 1))
     steps = torch.stack([angle.cos(), angle.sin()], 2) * (length / _STEPS)[..., None]

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import torch
 from torch import Tensor
 
 from .. import canvas
@@ -10,7 +11,6 @@ from ..imaging.filters import (
     blur,
     blur_within,
     dilate,
-    energy,
     erode,
     mean_within,
     opaque,
@@ -32,54 +32,66 @@ from .strands import grain
 from .unmixing import Unmixed
 from .warping import HairLayer
 
-_DETAIL_SIZE = 9  # canvas pixels: smaller things are the hair's own detail, and larger ones its light and shade
-_OWN_SHADING = 0.5  # the reference's share in the light and shade of hair that it shows
-_OWN_TINTS = 0.5  # of those of its tints that do not follow from lightness: most are its light's, or its backdrop's
+_STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then come locks, then light and shade
+_OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
+_OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
+_TINTS = 0.5  # what stays of tints that do not follow from lightness: most are the light's, or the backdrop's
+
+
+def _bands(light: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A [1, 3, H, W] logarithm of hair as its shading and its locks, at the size of `weight`, and its strands."""
+    small = resize(light, size_of(weight))
+    shading, locks = spread(small, weight, _LOCKS), blur_within(small, weight + 1e-3, _STRANDS)
+    return shading, locks - shading, light - resize(locks, size_of(light))
 
 
 def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float) -> Tensor:
-    """[1, 3, H, W] in 0..1: the reference's colour, shaded largely by the generator, with the detail of either."""
+    """[1, 3, H, W] from 0 to about 1: the reference's colour, shaded largely by the generator, with the detail of either."""
     enlarge, reduce = partial(resize, size=size_of(drawn.alpha)), partial(resize, size=window.size(canvas.CELL))
-    zoom = window.per_cell(drawn.alpha) / canvas.CELL
-    weight, theirs = reduce(drawn.alpha) + 1e-5, log_colour(layer.colour)
-    known = weight * (reduce(layer.confidence) + 0.05)
-    broad, their_broad = spread(reduce(drawn.hair), weight, _DETAIL_SIZE), spread(reduce(theirs), known, _DETAIL_SIZE)
-    lacking = their_broad - broad
-    lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(reduce(layer.seen), 6))
+    weight, confidence = reduce(drawn.alpha) + 1e-5, reduce(layer.confidence)
+    known = weight * (confidence + 0.05)
+    shading, locks, strands = _bands(drawn.hair, weight)
+    own_shading, own_locks, own_strands = _bands(log_colour(layer.colour), known)
+    ours, theirs = mean_within(strands[:, 1:2].square(), drawn.alpha) + 1e-6, reduce(own_strands[:, 1:2].square())
+    # Coils, locs and braids are beyond the generator. Other hair it copies well, and mends as it does.
+    copied = layer.straight * smoothstep(mean_within(theirs, known) / ours, 4.5, 2.5)
 
-    own = theirs - enlarge(their_broad)
-    lighter, small = own.mean(1, keepdim=True), reduce(own)
-    slope = mean_within(small * small.mean(1, keepdim=True), known)
-    own = (lighter * (slope + 1e-6) / (slope.mean() + 1e-6)).lerp(own, _OWN_TINTS)
-    # The two sets of strands are unrelated, so their variances add up.
-    share, generated = detail * layer.confidence, drawn.hair - enlarge(broad)
-    # Where the reference is blurred, burnt out or black, the generator's make up for what it lacks.
-    fine = [reduce((part[:, 1:2] - blur(part[:, 1:2], 1.5 * zoom)).square()) for part in (own, generated)]
-    theirs, ours = (blur_within(part, known, 6) + 1e-6 for part in fine)
-    strands = generated * (1 - share * enlarge((theirs / ours).clamp_max(1))).clamp_min(0).sqrt() + own * share.sqrt()
-    light = enlarge(broad + detail * _OWN_SHADING * lacking) + strands
-    wanted = mean_within(reduce(layer.colour), weight * (reduce(layer.alpha) + 0.05))
-    return from_log(light + log_colour(wanted) - mean_within(reduce(light.exp()), weight).log()).clamp_(0, 1)
+    lacking = own_shading - shading
+    lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(layer.seen, 6))
+    locks = locks.lerp(own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied))
+    broad = shading - mean_within(shading, weight) + detail * _OWN_SHADING * lacking + locks
+
+    # The two sets of strands are unrelated, so their variances add up. The generator's make up what the reference's
+    # lack where those are blurred, burnt out or black.
+    share = detail * layer.confidence * enlarge(1 - 0.8 * copied * (1 - layer.exact))
+    present = blur_within(theirs * reduce(share), weight, 5) / ours
+    left = (1 - present.minimum(reduce(share))).clamp_min(0)
+    light = enlarge(broad) + strands * enlarge(left.sqrt()) + own_strands * share.sqrt()
+
+    slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-5
+    light = (light.mean(1, keepdim=True) * slope / slope.mean()).lerp(light, _TINTS)
+    mean = mean_within(reduce(layer.colour), weight * (reduce(layer.alpha) + 0.05))
+    return from_log(light + log_colour(mean) - mean_within(reduce(light.exp()), weight).log()).clamp_min_(0)
 
 
-def hair_opacity(drawn: Unmixed, layer: HairLayer, objective: Objective, window: Window, detail: float, seed: int) -> Tensor:
-    """[1, 1, H, W]: the render's outline, with loose strands. Curls and locs keep their own, where that runs alike."""
+def hair_opacity(
+    drawn: Unmixed, layer: HairLayer, objective: Objective, window: Window, detail: float, seed: int
+) -> Tensor:
+    """[1, 1, H, W]: the render's outline, with loose strands. Curls keep their own, where that runs alike."""
     size, per_cell = size_of(drawn.alpha), window.per_cell(drawn.alpha)
     shape, front, labels = (window.of(part) for part in (objective.hair, objective.front, objective.amodal))
     flesh, laid = among(labels, *FLESH), resize(drawn.alpha, size_of(shape))
-    light, inner = log_colour(resize(layer.colour, size_of(shape)).mean(1, keepdim=True)), erode(laid, 2) + 1e-4 * laid
-    across = grain(light, inner)
-    straight = float(smoothstep(mean_within(energy(across).sqrt(), inner), 0.2, 0.5))
-    # Hair that lies close to the skull has no length to stray with.
-    free = (1 - blur(dilate(among(labels, *FACE, Label.EAR), 2), 2)) * smoothstep(
-        blur(laid * (1 - flesh), 10), 0.1, 0.4
-    )
-    loose = flyaways(laid, free, across, straight, per_cell, seed)
     theirs = resize(layer.alpha, size_of(shape)) * (1 - front)
     alike = smoothstep(blur((blur(theirs, 3) - blur(laid, 3)).abs(), 3), 0.35, 0.15)
     rim = smoothstep(blur(laid, 5), 0.99, 0.9) * smoothstep(blur(laid, 5), 0.01, 0.06)
-    alpha = drawn.alpha.lerp(layer.alpha, resize(detail * (1 - straight) * alike * rim, size))
-    alpha = alpha + (1 - alpha) * loose
+    face = blur(dilate(among(labels, *FACE, Label.EAR), 2), 2)
+    own = (1 - layer.straight).maximum(0.6 * face * layer.seen)
+    alpha = drawn.alpha.lerp(layer.alpha, resize(detail * own * alike * rim, size))
+
+    # Hair that lies close to the skull has no length to stray with.
+    free = (1 - face) * smoothstep(blur(laid * (1 - flesh), 10), 0.15, 0.45)
+    across = grain(resize(drawn.hair[:, 1:2], size_of(shape)), erode(laid, 2) + 1e-4 * laid)
+    alpha = alpha + (1 - alpha) * flyaways(laid, free, across, float(layer.straight), per_cell, seed)
 
     # Hair behind the head comes right up to it, also where the render's jaw is wider than the photo's.
     wanted = shape.maximum(front * erode(dilate(shape, 6), 4))
@@ -96,16 +108,19 @@ def lighting_of(
     under, inside = (window.of(part, PIXELS_PER_CELL) for part in (bare, objective.head.inside))
     colour, alpha = resize(colour, size), resize(alpha, size)
     with reduced_precision(alpha.device):
-        return joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
+        lighting = joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
+    # It has learned nothing of thin hair, which takes the light of the hair beside it.
+    on_hair = spread(torch.cat(lighting[:3], 1), alpha.square() + 1e-5, 2.5).split([3, 3, 1], 1)
+    return Lighting(*on_hair, lighting.shadow)
 
 
 def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """The render's [1, 3, H, W] skin in the photo's tone, and where it replaces painted skin, in canvas pixels."""
     skin = among(labels, *SKINS)
-    under, both = resize(drawn.under, size_of(skin)), erode(skin * drawn.skin, 2) * drawn.bare
-    gain = spread(log_colour(blur_within(bare, skin, 2)) - under, both * (1.02 - painted), 6)
+    lacking = log_colour(blur_within(bare, skin, 2)) - blur(resize(drawn.under, size_of(skin)), 2)
+    gain = spread(lacking, erode(skin * drawn.skin, 2) * (1.05 - painted), 4)
     own = dilate(among(labels, Label.FEATURE, Label.GLASSES, Label.BROW), 3)
-    share = blur(erode(skin * drawn.skin, 1) * (1 - own), 1) * smoothstep(blur(painted, 1.5), 0.2, 0.9)
+    share = blur(erode(skin * drawn.skin, 1) * (1 - own), 1) * smoothstep(blur(painted, 2.5), 0.3, 0.95)
     return from_log(drawn.under + resize(gain, size_of(drawn.under))), share
 
 
@@ -131,8 +146,8 @@ def join(
 
     person = 1 - among(labels, Label.BACKGROUND, Label.FEATURE).maximum(window.of(objective.head.hands))
     near = smoothstep(blur(laid, 5), 0.01, 0.25) * blur(person, 1.4)
-    roots = near * blur(erode(among(labels, *SKINS), 1) * drawn.skin, 1.4) * (1 - redrawn)
-    fine = drawn.shade.clamp(-0.03, 0.6) * enlarge(roots)
+    roots = near * blur(erode(among(labels, *SKINS), 1) * drawn.skin, 1.4)
+    fine = drawn.shade.clamp(-0.03, 0.7) * enlarge(roots)
     # The render's roots bring some of the shadow with them.
     cast = (resize(shadow, size_of(laid)) * near + blur(resize(fine, size_of(laid)), 1.4)).clamp_max(0).exp()
     light = (1 - alpha) * opaque(enlarge(cast) * (1 - fine))

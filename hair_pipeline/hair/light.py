@@ -18,7 +18,7 @@ _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
 EYES = Window(24, 28, 31, 42)
 _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
 _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
-_RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
+_RESAMPLING = 1.1  # makes up for the detail that warping and pasting lose
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
 
@@ -115,5 +115,5 @@ def relight(colour: Tensor, alpha: Tensor, per_cell: int, old: Light, new: Light
 
 def refocus(layer: Tensor, times: Tensor, per_cell: int) -> Tensor:
     """A [1, C, H, W] layer, for a photo that is `times` as sharp as its own."""
-    gain = (_RESAMPLING * times).clamp(0.2, 1.8)
+    gain = (_RESAMPLING * times).clamp(0.2, 1.3)
     return blur(layer, per_cell / _FOCUS_SCALE).lerp_(layer, gain)

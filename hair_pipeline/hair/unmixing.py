@@ -10,10 +10,23 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ..imaging.colour import log_colour
-from ..imaging.filters import blur, dilate, energy, erode, fill, resize, share_along, size_of, smoothstep, spread
+from ..imaging.filters import (
+    blur,
+    blur_within,
+    dilate,
+    energy,
+    erode,
+    fill,
+    resize,
+    share_along,
+    size_of,
+    smoothstep,
+    spread,
+)
 from ..labels import FLESH, SKINS, Label
 
-_CLEAR, _SOLID = 0.14, 0.92  # shares of the hair's colour at which a pixel holds no hair, and nothing else
+_CLEAR, _SOLID = 0.2, 0.92  # shares of the hair's colour at which a pixel holds no hair, and nothing else
+_SHADOW = 0.4  # on skin, a share up to this is the hair's shadow
 
 
 class Unmixed(NamedTuple):
@@ -21,10 +34,9 @@ class Unmixed(NamedTuple):
 
     hair: Tensor  # [1, 3, H, W] logarithm of its colour, continued where there is none
     alpha: Tensor  # [1, 1, H, W]
-    under: Tensor  # [1, 3, H, W] logarithm of the colour of what it lies on
-    shade: Tensor  # [1, 1, H, W] the light that fine hairs and shadow take from that
+    under: Tensor  # [1, 3, H, W] logarithm of the colour of what it lies on, without its shade
+    shade: Tensor  # [1, 3, H, W] the light that fine hairs and shadow take from that
     skin: Tensor  # [1, 1, h, w] in canvas pixels: 1 where that is skin
-    bare: Tensor  # [1, 1, h, w] in canvas pixels: 1 where no hair is near
 
 
 def unmix(render: Tensor, chances: Tensor, shape: Tensor) -> Unmixed:
@@ -35,22 +47,29 @@ def unmix(render: Tensor, chances: Tensor, shape: Tensor) -> Unmixed:
     flesh, skin = (fill(smoothstep(share, 0.3, 0.7), smoothstep(hair, 0.95, 0.7)) for share in shares)
     hair = hair * blur(dilate(shape, 10), 2)
     bare = 1 - dilate(smoothstep(hair, 0.05, 0.3), 2)
-    front = spread(small, erode(smoothstep(hair, 0.7, 0.95) * shape, 3) + 1e-4 * shape, 3)
+    inner = spread(small, erode(smoothstep(hair, 0.7, 0.95) * shape, 3) + 1e-4 * shape, 3)
     back = spread(small, erode(bare * (1 - flesh), 3), 4).lerp(spread(small, erode(bare * skin, 1), 3), flesh)
 
     # The labels say roughly where hair ends. Colour says exactly, as far as the two sides differ.
-    distinct = smoothstep(energy(front - back).sqrt(), 0.1, 0.35)
+    distinct = smoothstep(energy(inner - back).sqrt(), 0.1, 0.35)
     least = smoothstep(blur(hair, 3.5), 0.8, 0.99)
     most = smoothstep(blur(hair, 6), 0, 0.08).lerp(smoothstep(blur(hair, 2), 0.03, 0.5), flesh)
-    front, back = enlarged(front), enlarged(back)
-    share = (share_along(render - back, front - back, 1e-4) - _CLEAR) / (_SOLID - _CLEAR)
+    front, back = enlarged(inner), enlarged(back)
+    clear = enlarged(_CLEAR + (_SHADOW - _CLEAR) * flesh)
+    share = (share_along(render - back, front - back, 1e-4) - clear) / (_SOLID - clear)
     alpha = enlarged(smoothstep(hair, 0.2, 0.9)).lerp(share.clamp_(0, 1), enlarged(distinct))
     solid = smoothstep(blur(resize(alpha, size_of(shape)), 0.8), 0.7, 0.97).maximum(
         smoothstep(blur(hair, 6), 0.9, 0.99)
     )
     alpha = (alpha * enlarged(most)).maximum(enlarged(least.maximum(smoothstep(blur(shape, 7), 0.85, 0.98))))
 
-    gain = log_colour(render.mean(1, keepdim=True)) - log_colour(back.lerp(front, alpha).mean(1, keepdim=True))
-    whole, gain = log_colour(render), gain.clamp(-0.7, 0.3)
-    under = whole.lerp(log_colour(back) + gain, smoothstep(alpha, 0, 0.3))
-    return Unmixed(log_colour(front).lerp(whole, enlarged(solid)), alpha, under, 1 - gain.exp(), skin, bare)
+    whole, near = log_colour(render), enlarged(1 - blur(bare, 1.4))
+    gain = (whole - log_colour(back.lerp(front, alpha))).clamp_(-0.9, 0.3)
+    gain = gain.mean(1, keepdim=True).lerp(gain, 0.6 * (1 - alpha)) * near
+
+    # The backdrop's light wraps around the rim. The photo's own is put there later.
+    rim = smoothstep(blur(resize(alpha, size_of(shape)).maximum(flesh), 4), 0.99, 0.85)
+    wrapped = (blur_within(log_colour(small), solid + 1e-3, 1.5) - log_colour(inner)) * rim
+    light = log_colour(front).lerp(whole - enlarged(wrapped), enlarged(solid))
+    under = whole.lerp(log_colour(back), near)
+    return Unmixed(light, alpha, under, 1 - gain.exp(), skin)

@@ -9,6 +9,7 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..imaging.filters import blur, dilate, erode, resize, smoothstep
+from ..labels import FACE, among
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .attributes import firm_hair, straightness
@@ -16,24 +17,34 @@ from .matte import cut_out
 from .quilt import stitch
 from .unseen import grow_unseen
 
+_USABLE, _EXACT = (2.2, 1.6), (1.5, 1.15)  # stretches that fail and that pass, for locks and for single strands
+
 
 class HairLayer(NamedTuple):
     """Pictures of a window of the source's canvas. They go on a little past the wanted shape."""
 
     colour: Tensor  # [1, 3, H, W]
     alpha: Tensor  # [1, 1, H, W] the reference's own opacity
-    confidence: Tensor  # [1, 1, H, W] how far the detail of `colour` is the hair's own, and fits here
-    seen: Tensor  # [1, 1, H, W] 1 where the hair lies as the reference shows it, 0 where it was grown from patches
+    confidence: Tensor  # [1, 1, H, W] how far the detail of `colour` is the hair's own
+    seen: Tensor  # [1, 1, h, w] in canvas pixels: 1 where the reference shows this part, 0 where patches grew it
+    exact: Tensor  # [1, 1, h, w] 1 where it is seen and hardly stretched
+    straight: Tensor  # [1, 1, 1, 1] 0 for coils, 1 for long parallel strands
 
 
-def _unstretched(flows: Tensor) -> Tensor:
-    """[N, 1, H, W]: 1 where a flow neither stretches the reference much, nor crushes it, nor turns it over."""
+def _unstretched(flows: Tensor, limits: tuple[float, float]) -> Tensor:
+    """[N, 1, H, W]: 1 where a flow neither turns the reference over, nor stretches or crushes it by these factors."""
     small = resize(flows, canvas.CELLS) / canvas.CELL
     (a, c), (b, d) = (torch.gradient(small, dim=dim)[0].unbind(1) for dim in (3, 2))
     side = 1 - 2 * torch.arange(len(flows), device=flows.device)[:, None, None]
     a, b = a * side, b * side
     even, odd = (a + d).hypot(c - b) / 2, (a - d).hypot(c + b) / 2
-    return resize((smoothstep(even - odd, 0.45, 0.62) * smoothstep(even + odd, 2.6, 2))[:, None], canvas.SIZE)
+    return resize(
+        (
+            smoothstep(even - odd, *(1 / most for most in limits))
+            * smoothstep(even + odd, *(1.2 * most for most in limits))
+        )[:, None],
+        canvas.SIZE,
+    )
 
 
 def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
@@ -44,7 +55,9 @@ def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
     hair, inside = canvas.sample(maps.expand(len(warp.flows), -1, -1, -1), warp.flows).split(1, 1)
     wanted = objective.hair
     wrong = (erode(wanted, 2) * (1 - hair)).maximum(hair * (1 - dilate(wanted.maximum(objective.front), 3)))
-    good = _unstretched(warp.flows) * smoothstep(blur(wrong.maximum((1 - inside) * dilate(wanted, 8)), 3.5), 0.35, 0.15)
+    good = _unstretched(warp.flows, _USABLE) * smoothstep(
+        blur(wrong.maximum((1 - inside) * dilate(wanted, 8)), 3.5), 0.35, 0.15
+    )
     good = smoothstep(blur(erode(good, 2), 4), 0.3, 0.75)
     return torch.cat([good[:1], good[1:] * (1 - good[:1])])
 
@@ -53,7 +66,8 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     """The new hair, in a window of the source's canvas."""
     hair = firm_hair(reference)
     if not (objective.hair > 0.5).any():
-        return HairLayer(*hair.new_zeros(1, 6, *window.size(per_cell)).split([3, 1, 1, 1], 1))
+        pictures, nowhere = hair.new_zeros(1, 5, *window.size(per_cell)), torch.zeros_like(window.of(hair))
+        return HairLayer(*pictures.split([3, 1, 1], 1), nowhere, nowhere, straightness(reference))
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
     shares = _shares(torch.cat([hair, erode(reference.inside, 2)], 1), warp, objective)
@@ -61,7 +75,9 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
 
     part = partial(window.of, per_cell=per_cell)
     cut = cut_out(reference, per_cell, objective.head.photo.profile)
-    solid = smoothstep(cut.alpha, 0.6, 0.95) * cut.window.of(blur(erode(hair, 1), 1), per_cell)
+    # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
+    inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
+    solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner, per_cell)
     layer = torch.cat([cut.colour, cut.alpha, solid], 1)
     read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
@@ -71,9 +87,10 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     wanted = objective.hair.maximum(objective.front * erode(dilate(objective.hair, 6), 4))
     patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)
     unseen = Window.around((1 - seen) * dilate(wanted, 12) > 0.004).within(window)
-    # Patches of curls, coils and braids join well. Those of long strands meet at angles.
-    fitting = (1 - 0.6 * straightness(reference)).expand_as(seen)
-    gains = torch.cat([gains, torch.ones_like(seen), fitting], 1) * (1 - seen)
+    gains = torch.cat([gains, torch.ones_like(gains[:, :2])], 1) * (1 - seen)
     grown = stitch(read, patches, unseen.positions(per_cell, hair.device))
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
-    return HairLayer(*shown.clamp_(0, 1).split([3, 1, 1], 1), part(seen))
+    exact = (shares * _unstretched(warp.flows, _EXACT)).sum(0, keepdim=True)
+    return HairLayer(
+        *shown.clamp_(0, 1).split([3, 1, 1], 1), window.of(seen), window.of(exact), straightness(reference)
+    )

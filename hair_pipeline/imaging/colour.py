@@ -3,6 +3,7 @@
 from torch import Tensor
 
 _TOE = 0.04  # added first, so that noise in black does not grow
+_KNEE = 0.8
 
 
 def log_colour(image: Tensor) -> Tensor:
@@ -13,3 +14,8 @@ def log_colour(image: Tensor) -> Tensor:
 def from_log(light: Tensor) -> Tensor:
     """The inverse of `log_colour`."""
     return light.exp() - _TOE
+
+
+def rolled_off(image: Tensor) -> Tensor:
+    """A picture brought into 0..1 as a camera does it: highlights are compressed, not cut."""
+    return image.clamp(0, _KNEE) + (1 - _KNEE) * ((image - _KNEE).clamp_min(0) / (1 - _KNEE)).tanh()

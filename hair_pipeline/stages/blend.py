@@ -17,6 +17,7 @@ from ..hair.plate import paint_plate
 from ..hair.unmixing import unmix
 from ..hair.warping import HairLayer, warp_hair
 from ..imaging import affine
+from ..imaging.colour import rolled_off
 from ..imaging.filters import opaque, resize
 from ..io.profiles import convert
 from ..labels import FACE, Label, among
@@ -118,7 +119,7 @@ def draw(
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
-    colour = lighting.lit(colour, alpha, settings.relight).clamp_(0, 1)
+    colour = rolled_off(lighting.lit(colour, alpha, settings.relight))
     overlay = join(drawn, colour, alpha, settings.shadow * lighting.shadow, objective, plate, bare, window)
     f = start.f.clone()
     window.of(f).copy_(view.f)

@@ -16,12 +16,13 @@ from ..values import Progress
 from ..window import Window
 from .viewer import View, Viewer
 
+_STRIDE = 0.03  # standard deviations in one unit of a step
 _STAGES_SHARE = 0.25  # of F, where the draft is made up and the earlier stages' latents draw the same thing
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """A draft of a window, and what draws it. Steps change `shift` and `f` in place."""
+    """A draft of a window, and what draws it. Steps change `shift` and `offset` in place, from zero."""
 
     models: Models
     draft: Draft
@@ -29,13 +30,14 @@ class Drawing:
     seed: int
     white: Tensor  # [1, rows, 512] whitened codes
     shift: Tensor  # [1, 1, 512] of the late ones
-    f: Tensor  # [1, 512, h, w] in units of its spread
+    f: Tensor  # [1, 512, h, w]
+    offset: Tensor  # to it
 
     def view(self, full_size: bool = False) -> View:
         fitted, early = self.models.fitted, self.models.generator.early_rows
-        w = fitted.space.to_w(torch.cat([self.white[:, :early], self.white[:, early:] + self.shift], 1))
+        w = fitted.space.to_w(torch.cat([self.white[:, :early], self.white[:, early:] + _STRIDE * self.shift], 1))
         viewer = Viewer(self.models, full_size, blocks=3, fine=True)
-        return viewer(w, self.f * fitted.feature_scale, self.window, self.seed)
+        return viewer(w, self.f + _STRIDE * fitted.feature_scale * self.offset, self.window, self.seed)
 
 
 def encode(models: Models, draft: Draft, window: Window, w: Tensor, f: Tensor, seed: int) -> Drawing:
@@ -48,12 +50,12 @@ def encode(models: Models, draft: Draft, window: Window, w: Tensor, f: Tensor, s
     chances = resize(Viewer(models)(w, f).logits.softmax(1), size_of(f))
     hair, made_up = resize(draft.hair, size_of(f)), resize(draft.made_up, size_of(f))
     agreed = chances[:, list(SKINS)].sum(1, keepdim=True).lerp(chances[:, Label.HAIR, None], hair)
-    found = found.lerp(f, _STAGES_SHARE * made_up * agreed.square()) / fitted.feature_scale
-    return Drawing(models, draft, window, seed, white, torch.zeros_like(white[:, :1]), found)
+    found = found.lerp(f, _STAGES_SHARE * made_up * agreed.square())
+    return Drawing(models, draft, window, seed, white, torch.zeros_like(white[:, :1]), found, torch.zeros_like(found))
 
 
 def drawing_problem(drawing: Drawing, settings: BlendSettings, full_size: bool) -> Problem:
-    """Moves the drawing's `f` and `shift` until it shows what the draft has from photos."""
+    """Moves the drawing's `offset` and `shift` until it shows what the draft has from photos."""
     draft, first = drawing.draft, drawing.view(full_size)
     real = 1 - draft.made_up
     hair, kept = draft.hair * real * (blur(draft.hair, 2) > 0.8), (1 - draft.hair) * real * (blur(draft.hair, 3) < 0.05)
@@ -69,7 +71,7 @@ def drawing_problem(drawing: Drawing, settings: BlendSettings, full_size: bool) 
         }
 
     task = "Retouching" if full_size else "Blending"
-    return Problem(task, [drawing.f, drawing.shift], terms, lambda: drawing.view().sketch.image, jointly=True)
+    return Problem(task, [drawing.offset, drawing.shift], terms, lambda: drawing.view().sketch.image)
 
 
 def refine(drawing: Drawing, settings: BlendSettings, progress: Progress) -> None:

@@ -40,9 +40,13 @@ def _in_another_light(light: Tensor, alpha: Tensor) -> Tensor:
         (spread(light, inner, 1.5) - near) * smoothstep(blur(alpha, 2), 0.95, 0.7) * uniform(alpha, 0, 1.5).clamp_max(1)
     )
     mean = mean_within(broad, alpha)
-    shading = (broad - mean) * uniform(alpha, 0.1, 1.1) + uniform(alpha, 0, 0.25) * clouds(alpha, 1, 4)
-    tint = uniform(alpha, 0, 0.06) * (clouds(alpha, 3, 1) + 0.7 * clouds(alpha, 3, 5)) + 0.13 * clouds(alpha, 1, 1)
-    detail = (light + rim - broad) * (0.2 * clouds(alpha, 1, 1)).exp()
+    shading = spread(light, inner, 14) - mean  # which side the light comes from
+    shading = (
+        broad - mean - shading * uniform(alpha, 0, 1.4).clamp_max(1) + uniform(alpha, 0, 0.3) * clouds(alpha, 1, 4)
+    )
+    shading = shading * uniform(alpha, 0.4, 1.2) + uniform(alpha, 0, 0.15) * clouds(alpha, 1, 10)
+    tint = uniform(alpha, 0, 0.1) * (clouds(alpha, 3, 1) + 0.7 * clouds(alpha, 3, 5)) + 0.18 * clouds(alpha, 1, 1)
+    detail = (light + rim - broad) * (0.25 * clouds(alpha, 1, 1)).exp()
     flare = uniform(alpha, 0, 0.035) * (clouds(alpha, 1, 1) + 0.5 * clouds(alpha, 3, 1))
     return (from_log(mean + shading + tint + detail) + flare).clamp(0, 1)
 
