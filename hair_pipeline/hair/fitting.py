@@ -101,7 +101,10 @@ def fit_to_head(shaper: Shaper, placed: Placed, reference: Head, source: Head) -
     )
     shape = shape.maximum(chinks)
     turned = shape.new_full((1, 1, 1, 1), placed.turned)
-    shape = shaper(smoothstep(shape, 0.35, 0.65), _mask(source.amodal, *FACE), 1 - background, turned).sigmoid()
+    mended = shaper(smoothstep(shape, 0.35, 0.65), _mask(source.amodal, *FACE), 1 - background, turned).sigmoid()
+    # Between like views the outline is the real one, but for the bites that hands and ears take out of it.
+    bites = blur(dilate(erode((mended - shape > 0.5).float(), 2), 4), 1)
+    shape = shape.lerp(mended, bites.maximum(turned))
     # Beside shaved temples the skull keeps its own outline.
     clear = (parts[:, EMPTY, None] > 0.5) & (blur(shape, 4) > 1.5 * blur(parts[:, BODY, None] * (1 - shape), 4))
     shape = smoothstep(resize(blur(_ended(shape), 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)

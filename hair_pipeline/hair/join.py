@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.colour import from_log, log_colour
+from ..imaging.colour import from_log, log_colour, rolled_off
 from ..imaging.filters import (
     blur,
     blur_within,
@@ -35,11 +35,13 @@ from .warping import HairLayer
 _STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then come locks, then light and shade
 _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
-_TINTS = 0.5  # what stays of tints that do not follow from lightness: most are the light's, or the backdrop's
+_TINTS = 0.3  # more of the reference's broad tints, such as those of dyed ends
+_BOLDNESS = 0.7  # of the joiner, which learned on hair that the generator had not shaded
+_SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
 
 
 def _bands(light: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A [1, 3, H, W] logarithm of hair as its shading and its locks, at the size of `weight`, and its strands."""
+    """A [1, C, H, W] logarithm of hair as its shading and its locks, at the size of `weight`, and its strands."""
     small = resize(light, size_of(weight))
     shading, locks = spread(small, weight, _LOCKS), blur_within(small, weight + 1e-3, _STRANDS)
     return shading, locks - shading, light - resize(locks, size_of(light))
@@ -50,26 +52,29 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     enlarge, reduce = partial(resize, size=size_of(drawn.alpha)), partial(resize, size=window.size(canvas.CELL))
     weight, confidence = reduce(drawn.alpha) + 1e-5, reduce(layer.confidence)
     known = weight * (confidence + 0.05)
-    shading, locks, strands = _bands(drawn.hair, weight)
+    # The generator lends only lightness. Its tints are those of the hair that it would give this face.
+    shading, locks, strands = _bands(drawn.hair.mean(1, keepdim=True), weight)
     own_shading, own_locks, own_strands = _bands(log_colour(layer.colour), known)
-    ours, theirs = mean_within(strands[:, 1:2].square(), drawn.alpha) + 1e-6, reduce(own_strands[:, 1:2].square())
+    ours, theirs = mean_within(strands.square(), drawn.alpha) + 1e-6, reduce(own_strands.mean(1, keepdim=True).square())
     # Coils, locs and braids are beyond the generator. Other hair it copies well, and mends as it does.
-    copied = layer.straight * smoothstep(mean_within(theirs, known) / ours, 4.5, 2.5)
+    busier = mean_within(theirs, known) / ours
+    copied = layer.straight * smoothstep(busier, 4.5, 2.5)
 
     lacking = own_shading - shading
     lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(layer.seen, 6))
-    locks = locks.lerp(own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied))
+    locks = locks.expand_as(own_locks).lerp(own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied))
     broad = shading - mean_within(shading, weight) + detail * _OWN_SHADING * lacking + locks
 
     # The two sets of strands are unrelated, so their variances add up. The generator's make up what the reference's
     # lack where those are blurred, burnt out or black.
     share = detail * layer.confidence * enlarge(1 - 0.8 * copied * (1 - layer.exact))
-    present = blur_within(theirs * reduce(share), weight, 5) / ours
-    left = (1 - present.minimum(reduce(share))).clamp_min(0)
-    light = enlarge(broad) + strands * enlarge(left.sqrt()) + own_strands * share.sqrt()
+    wanted = 1 + detail * (busier.clamp(_SOFTEST, 1) - 1)
+    left = wanted * (1 - (blur_within(theirs * reduce(share), weight, 5) / (wanted * ours)).minimum(reduce(share)))
+    light = enlarge(broad) + strands * enlarge(left.clamp_min(0).sqrt()) + own_strands * share.sqrt()
 
-    slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-5
-    light = (light.mean(1, keepdim=True) * slope / slope.mean()).lerp(light, _TINTS)
+    slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-5  # the tint of highlights
+    tints = (own_shading - own_shading.mean(1, keepdim=True)) * _TINTS
+    light = light + light.mean(1, keepdim=True) * (slope / slope.mean() - 1) / 2 + enlarge(tints)
     mean = mean_within(reduce(layer.colour), weight * (reduce(layer.alpha) + 0.05))
     return from_log(light + log_colour(mean) - mean_within(reduce(light.exp()), weight).log()).clamp_min_(0)
 
@@ -110,8 +115,17 @@ def lighting_of(
     with reduced_precision(alpha.device):
         lighting = joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
     # It has learned nothing of thin hair, which takes the light of the hair beside it.
-    on_hair = spread(torch.cat(lighting[:3], 1), alpha.square() + 1e-5, 2.5).split([3, 3, 1], 1)
-    return Lighting(*on_hair, lighting.shadow)
+    # Its tints follow the skin's, as real people's hair does, so only its lightness is used.
+    grey = torch.cat([part.mean(1, keepdim=True) for part in lighting[:3]], 1)
+    gain, flare, contrast = spread(_BOLDNESS * grey, alpha.square() + 1e-5, 2.5).split(1, 1)
+    return Lighting(gain, flare, contrast - mean_within(contrast, alpha), lighting.shadow)
+
+
+def lit(colour: Tensor, alpha: Tensor, lighting: Lighting, strength: float) -> Tensor:
+    """[1, 3, H, W] hair in 0..1, in the joiner's light. Its mean stays: one photo cannot tell dye from light."""
+    shaded = lighting.lit(colour, alpha, strength).clamp_min_(0)
+    before, after = (log_colour(mean_within(one, alpha)) for one in (colour, shaded))
+    return rolled_off(from_log(log_colour(shaded) + before - after))
 
 
 def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

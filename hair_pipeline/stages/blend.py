@@ -10,14 +10,13 @@ from .. import canvas
 from ..errors import HairError
 from ..hair.attributes import firm_hair
 from ..hair.draft import bare_head, draft_of
-from ..hair.join import hair_colour, hair_opacity, join, lighting_of
+from ..hair.join import hair_colour, hair_opacity, join, lighting_of, lit
 from ..hair.light import Dye, recolour, refocus, relight
 from ..hair.matte import cut_out
 from ..hair.plate import paint_plate
 from ..hair.unmixing import unmix
 from ..hair.warping import HairLayer, warp_hair
 from ..imaging import affine
-from ..imaging.colour import rolled_off
 from ..imaging.filters import opaque, resize
 from ..io.profiles import convert
 from ..labels import FACE, Label, among
@@ -119,7 +118,7 @@ def draw(
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
-    colour = rolled_off(lighting.lit(colour, alpha, settings.relight))
+    colour = lit(colour, alpha, lighting, settings.relight)
     overlay = join(drawn, colour, alpha, settings.shadow * lighting.shadow, objective, plate, bare, window)
     f = start.f.clone()
     window.of(f).copy_(view.f)
