@@ -92,7 +92,7 @@ class Lesson:
 
     def __init__(self, encoder: DraftEncoder, f_metric: Tensor, code_metric: Tensor) -> None:
         self.encoder, self.f_metric, self.code_metric = encoder, f_metric, code_metric
-        self.critic = Critic(f_metric).to(f_metric.device, memory_format=torch.channels_last)
+        self.critic = Critic(f_metric).to(memory_format=torch.channels_last).to(f_metric.device)
 
     def _distance(self, f: Tensor, true: Tensor, weight: Tensor) -> Tensor:
         """Single locks are left mostly to the critic: the mean of all that are possible is no lock."""

@@ -6,18 +6,19 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..canvas import OUTSIDE, lift
+from ..canvas import OUTSIDE
 from ..fitting.augment import backdrop, chance, degrade, jitter, masked_cross_entropy, pattern, relight, uniform
 from ..fitting.loop import train
 from ..geometry import canvas_frame
 from ..imaging import affine
 from ..imaging.filters import blur, size_of
 from ..labels import Label, among
+from ..lifting import lift
 from ..networks.backbone import Backbone
 from ..networks.faces import FaceFinder
 from ..networks.layers import reduced_precision
 from ..networks.parser import Parser
-from ..values import Progress
+from ..values import Photo, Progress
 from .corpus import Corpus, Shot
 
 
@@ -81,7 +82,7 @@ def score_parser(parser: Parser, backbone: Backbone, faces: FaceFinder, shots: I
         guess = torch.zeros_like(truth)
         if (landmarks := faces.largest(pixels)) is not None:
             to_photo = canvas_frame(landmarks)
-            image, inside = lift(pixels, to_photo, device)
+            image, inside = lift(Photo(pixels), to_photo, device)
             logits = affine.pull(parser(backbone(image, inside), image), affine.invert(to_photo), size_of(truth))
             guess = logits.argmax(1, keepdim=True).cpu()
         counts += (truth.long() * len(Label) + guess).flatten().bincount(minlength=counts.numel()).view_as(counts)
