@@ -150,7 +150,7 @@ def load_latent(path: PathLike, models: Models) -> Latent:
                 values[name] = tensor if rules[name].on_cpu else tensor.to(models.device)
         values["generator"] = models.generator.name
         if version == 1:
-            values |= {"seed": 0, "head.photo.bits": 8} | {f"head.light.{name}": _PENDING for name in _LIGHT}
+            values = {"seed": 0, "head.photo.bits": 8} | values | {f"head.light.{name}": _PENDING for name in _LIGHT}
         if kind is Haircut:
             values |= dict.fromkeys(_DERIVED, _PENDING)
         latent = _build(kind, "", values)

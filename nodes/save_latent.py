@@ -14,10 +14,8 @@ from ..hair_pipeline.values import Latent
 from . import folders, host, sockets
 from .batches import Batch, each, models_of, with_faces
 
-# By the name that was asked for, and whether the whole photo was:
-_files: defaultdict[tuple[str, bool], WeakKeyDictionary[Latent, str]] = defaultdict(
-    WeakKeyDictionary
-)  # where each latent went
+# Where each latent went, by the name that was asked for and whether the whole photo was.
+_files: defaultdict[tuple[str, bool], WeakKeyDictionary[Latent, str]] = defaultdict(WeakKeyDictionary)
 _losses: Counter[str] = Counter()  # by name: how many of those files have been found deleted
 
 

@@ -3,13 +3,14 @@
 import math
 
 import torch
+from kornia.color import rgb_to_lab
 
 from .. import canvas
 from ..imaging.filters import blur, erode, mean_within, resize
 from ..labels import Label, among
 from ..lifting import lift
 from ..values import Head
-from .metrics import Look, to_lab
+from .metrics import Look
 
 LENGTHS = ("short", "medium", "long")
 TEXTURES = ("straight or wavy", "curly, coily or cropped")
@@ -30,7 +31,7 @@ def hair_length(head: Head, seen: Look) -> str:
 def strand_order(head: Head, seen: Look) -> float:
     """The coherence of the hair's gradients: 1 where neighbouring strands are parallel, 0 where they run every way."""
     size = (2 * canvas.HEIGHT, 2 * canvas.WIDTH)
-    grey = lift(head.photo.pixels, head.to_photo, seen.image.device, size)[0].mean(1, keepdim=True)
+    grey = lift(head.photo, head.to_photo, seen.image.device, size)[0].mean(1, keepdim=True)
     down, across = torch.gradient((blur(grey, 0.7) + 0.05).log(), dim=(2, 3))
     hair = resize(erode(seen.hair, 3), size)
     moments = torch.cat([across.square() - down.square(), 2 * across * down, across.square() + down.square()], 1)
@@ -44,7 +45,7 @@ def hair_texture(head: Head, seen: Look) -> str:
 
 def typology_angle(seen: Look) -> float:
     """Of the face's mean colour, in degrees. It follows the lighting as well as the skin."""
-    light, _, yellow = mean_within(to_lab(seen.image), erode(among(seen.labels, Label.SKIN), 3)).flatten().tolist()
+    light, _, yellow = mean_within(rgb_to_lab(seen.image), erode(among(seen.labels, Label.SKIN), 3)).flatten().tolist()
     return math.degrees(math.atan2(light - 50, yellow))
 
 

@@ -1,6 +1,8 @@
 """Samples the example faces, and grows each beyond the FFHQ crop so that its hair is whole."""
 
+import argparse
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -57,11 +59,15 @@ def portrait(models: Models, seed: int) -> Tensor:
 
 @torch.no_grad()
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=FOLDER, help="where to write (default: the package)")
+    folder = parser.parse_args().folder
+    folder.mkdir(parents=True, exist_ok=True)
     models = load_models(device="cpu")
     pictures = {name: portrait(models, seed) for name, seed in SEEDS.items()}
     pictures["two-people"] = resize(torch.cat([portrait(models, seed) for seed in _PAIR], 3), (576, 1056))
     for name, picture in pictures.items():
-        to_pillow(picture).save(FOLDER / f"{name}.jpg", quality=92)
+        to_pillow(picture).save(folder / f"{name}.jpg", quality=92)
 
 
 if __name__ == "__main__":
