@@ -8,15 +8,21 @@ from .canvas import OUTSIDE
 from .geometry import at_size
 from .imaging import affine
 from .imaging.filters import Size
+from .memory import measured_once
 from .values import Head, Photo
 from .window import Window
 
 
+@measured_once
+def flattened(photo: Photo) -> Tensor:
+    """[1, 3, H, W]: a photo as it looks on grey. Whatever lies under its transparency is gone."""
+    if photo.alpha is None or photo.alpha.min() == 1:
+        return photo.pixels
+    return (photo.pixels - OUTSIDE).mul_(photo.alpha).add_(OUTSIDE)
+
+
 def _pulled(photo: Photo, matrix: Tensor, size: Size, device: torch.device) -> Tensor:
-    image = affine.pull(photo.pixels, matrix, size, "bicubic", device).clamp_(0, 1)
-    if photo.alpha is None:
-        return image
-    return (image - OUTSIDE) * affine.pull(photo.alpha, matrix, size, device=device) + OUTSIDE
+    return affine.pull(flattened(photo), matrix, size, "bicubic", device).clamp_(0, 1)
 
 
 def lift(photo: Photo, to_photo: Tensor, device: torch.device, size: Size = canvas.SIZE) -> tuple[Tensor, Tensor]:

@@ -3,6 +3,7 @@
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..hair_pipeline.lifting import flattened
 from . import display, sockets
 from .batches import each
 from .convert import to_photo
@@ -28,7 +29,7 @@ class Compare(io.ComfyNode):
     @classmethod
     def execute(cls, before: Tensor, after: Tensor) -> io.NodeOutput:
         left, right = (
-            [display.thumbnail(display.flattened(to_photo(one)), SIDE) for one in batch] for batch in (before, after)
+            [display.thumbnail(flattened(to_photo(one)), SIDE) for one in batch] for batch in (before, after)
         )
         pairs = each(lambda old, new: {"before": old, "after": new}, before=left, after=right)
         return io.NodeOutput(ui={"hair_pairs": list(pairs)})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..hair_pipeline.lifting import flattened
 from ..hair_pipeline.values import Head, Photo
 from . import display, host, likeness, roles, sockets
 from .batches import Faceless, calls, each_in_lists, made_by, with_faces
@@ -79,7 +80,7 @@ def _outlived(clicked: str, wanted: list[tuple[Photo, int]]) -> bool:
 def _picker(head: Head, outlived: str) -> dict[str, Any]:
     height, width = head.photo.size
     return {
-        "photo": display.thumbnail(display.flattened(head.photo)),
+        "photo": display.thumbnail(flattened(head.photo)),
         "size": [width, height],
         "boxes": head.boxes.tolist(),
         "face": head.face,

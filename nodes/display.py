@@ -14,17 +14,13 @@ from torch import Tensor
 
 from ..hair_pipeline import canvas
 from ..hair_pipeline.io.form import blank, to_pillow
-from ..hair_pipeline.values import Head, Latent, Objective, Photo, Result
+from ..hair_pipeline.lifting import flattened
+from ..hair_pipeline.values import Head, Latent, Objective, Result
 from .batches import Batch, Faceless, made_by, named
 from .convert import image_batch, mask_batch, no_mask, transparency_of, with_alpha
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
-
-
-def flattened(photo: Photo) -> Tensor:
-    """[1, 3, H, W]: a photo as it looks on grey."""
-    return photo.pixels if photo.alpha is None else (photo.pixels - canvas.OUTSIDE) * photo.alpha + canvas.OUTSIDE
 
 
 def _for_browser(picture: Tensor) -> ui.SavedResult:

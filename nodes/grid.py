@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from comfy_api.latest import io
 from torch import Tensor
 
-from . import display, sockets
+from ..hair_pipeline.lifting import flattened
+from . import sockets
 from .convert import image_batch, to_photo
 
 
@@ -34,6 +35,6 @@ class Grid(io.ComfyNode):
     ) -> io.NodeOutput:
         from ..hair_pipeline.sheets import sheet
 
-        pictures = [display.flattened(to_photo(photo)) for batch in photos for photo in batch]
+        pictures = [flattened(to_photo(photo)) for batch in photos for photo in batch]
         numbers = [str(index + 1) for index in range(len(pictures))]
         return io.NodeOutput(image_batch([sheet(pictures, numbers, columns[0], size[0])]))

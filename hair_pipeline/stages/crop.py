@@ -15,7 +15,7 @@ from ..imaging import affine
 from ..imaging.filters import dilate
 from ..imaging.regions import joined
 from ..labels import FACE, Label, among
-from ..lifting import lift
+from ..lifting import flattened, lift
 from ..memory import fingerprint
 from ..models import Models
 from ..networks.faces import extent
@@ -104,7 +104,7 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
 def crop_head(models: Models, photo: Photo, face: int | None = None) -> Head:
     """The head of face number `face`, counted from 1 and from the left, or of the largest."""
     key = fingerprint(photo.pixels), None if photo.alpha is None else fingerprint(photo.alpha), photo.profile
-    faces = models.memory.recall(key, lambda: models.faces(photo.pixels))
+    faces = models.memory.recall(key, lambda: models.faces(flattened(photo)))
     if not faces:
         raise NoFaceError("No face was found. Use a photo in which both eyes can be seen.")
     if face is not None and not 1 <= face <= len(faces):
