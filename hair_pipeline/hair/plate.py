@@ -48,9 +48,17 @@ def _painted(painter: Painter, objective: Objective) -> Tensor:
     return texture_fill(image, objective)
 
 
+def unflattened(plate: Plate) -> Tensor:
+    """The RGB map of the plate without the grey that a cut-out lies on, which would fringe its outline."""
+    if plate.opacity.min() == 1:
+        return plate.image
+    even = (erode(plate.opacity, 3) > 0.9 * dilate(plate.opacity, 3) + 0.01).float()
+    return fill((plate.image - canvas.OUTSIDE) / plate.opacity.clamp_min(0.1) + canvas.OUTSIDE, even).clamp_(0, 1)
+
+
 def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int) -> Tensor:
     """A [1, 3, H, W] window of the plate. The outlines of body and clothes are drawn anew, since labels are jagged."""
-    labels, part = window.of(objective.amodal), window.of(plate.image)
+    labels, part = window.of(objective.amodal), window.of(unflattened(plate))
     surfaces = torch.cat([among(labels, *surface) for surface in _SURFACES])
     cores = erode(surfaces, 2)
     colours = blur_within(part.expand(len(cores), -1, -1, -1), cores + 1e-3 * surfaces, 1.5)

@@ -8,6 +8,7 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..geometry import lowered
+from ..hair.plate import unflattened
 from ..imaging import affine
 from ..imaging.filters import blur, bounds, erode, opaque, size_of, smoothstep
 from ..io.form import band_rows, blank, copied
@@ -75,7 +76,7 @@ def _lay(pixels: Tensor, alpha: Tensor | None, masks: Tensor, overlay: Overlay, 
 
 def _painting(plate: Plate) -> Overlay:
     window = Window.around(plate.cover, 2 * canvas.CELL)
-    image, cover = window.of(opaque(plate.image) * plate.opacity), window.of(plate.cover)
+    image, cover = window.of(opaque(unflattened(plate)) * plate.opacity), window.of(plate.cover)
     return Overlay((1 - cover).expand_as(image), image * cover, torch.zeros_like(cover), cover, window)
 
 
