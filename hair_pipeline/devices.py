@@ -44,6 +44,10 @@ TRANSFER: Mapping[str, Trial] = {
     "antialiased resizing": lambda x: _resized("bilinear", True)(x) + _resized("bicubic", True)(x),
     "the gradient of a convolution": _gradient(_convolved),
     "Fourier transforms": lambda x: torch.fft.irfft2(torch.fft.rfft2(x).square()),
+    "padded Fourier transforms": lambda x: torch.fft.rfft2(x * torch.hann_window(8, device=x.device), (15, 21)).abs(),
+    "pixel_unshuffle": lambda x: F.pixel_unshuffle(x, 4),
+    "quantile": lambda x: x.quantile(0.3),
+    "hypot": lambda x: x.hypot(x.mT),
     "cummax": lambda x: x.cummax(2).values,
     "index_copy": lambda x: x.index_copy(3, torch.arange(2, device=x.device), x[..., 4:6]),
 }
