@@ -2,7 +2,8 @@
 
 Each field of the Latent, its Head and its Photo is stored under its dotted name, such as "head.photo.pixels".
 Tensors and bytes are the file's tensors. The metadata holds the format, its version, the kind of latent, the
-generator's name, and as JSON the other fields ("values") and how to restore each tensor ("tensors").
+generator's name, and as JSON the other fields ("values") and how to restore each tensor ("tensors"). A haircut's
+pictures are mostly blank, so each is stored as the bytes of a PNG.
 """
 
 import json
@@ -10,11 +11,14 @@ import math
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
+import numpy as np
 import torch
+from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -24,7 +28,7 @@ from .errors import HairError
 from .hair.light import measure_light
 from .haircuts import restored
 from .io.atomic import atomic
-from .io.form import check_size, from_levels, to_levels
+from .io.form import check_size, from_levels, to_levels, to_pillow
 from .io.paths import LATENT_SUFFIX, PathLike
 from .labels import Label
 from .models import Models
@@ -114,7 +118,7 @@ def save_latent(latent: Latent, path: PathLike) -> None:
                 value = torch.frombuffer(bytearray(value), dtype=torch.uint8)
             if isinstance(value, Tensor):
                 _check_tensor(name, value, rules[name])
-                stored[name], layouts[name] = _pack(value.detach().cpu())
+                stored[name], layouts[name] = _pack(value.detach().cpu(), compress=kind == "haircut")
             else:
                 values[name] = value
     except _Damaged as error:
@@ -152,7 +156,7 @@ def load_latent(path: PathLike, models: Models) -> Latent:
         if version == 1:
             values = {"seed": 0, "head.photo.bits": 8} | values | {f"head.light.{name}": _PENDING for name in _LIGHT}
         if kind is Haircut:
-            values |= dict.fromkeys(_DERIVED, _PENDING)
+            values |= dict.fromkeys(_DERIVED, _PENDING.to(models.device))
         latent = _build(kind, "", values)
         if values:
             raise _Damaged(f"it has the unknown field {next(iter(values))[:40]!r}")
@@ -211,7 +215,7 @@ def _as_type(name: str, value: Any, hint: Any) -> Any:
     return value
 
 
-def _pack(tensor: Tensor) -> tuple[Tensor, dict[str, Any]]:
+def _pack(tensor: Tensor, compress: bool = False) -> tuple[Tensor, dict[str, Any]]:
     """The narrowest exact form of a tensor, and what _unpack needs to undo it.
 
     The order of the axes in memory is kept, because it decides which kernels run, and so the last bits of a result.
@@ -219,7 +223,23 @@ def _pack(tensor: Tensor) -> tuple[Tensor, dict[str, Any]]:
     narrow = _narrowest(tensor).clone(memory_format=torch.contiguous_format)
     dtype = str(tensor.dtype).removeprefix("torch.")
     order = sorted(range(tensor.ndim), key=lambda axis: (-tensor.stride()[axis], -tensor.shape[axis]))
-    return narrow, {"dtype": dtype, "order": order, "crc32": _checksum(narrow)}
+    layout = {"dtype": dtype, "order": order, "crc32": _checksum(narrow)}
+    if compress and narrow.ndim == 4 and narrow.dtype == torch.uint8:
+        to_pillow(from_levels(narrow)).save(file := BytesIO(), "PNG")
+        return torch.frombuffer(bytearray(file.getbuffer()), dtype=torch.uint8), layout | {"png": True}
+    return narrow, layout
+
+
+def _decoded(name: str, stored: Tensor) -> Tensor:
+    """[1, C, H, W] uint8 from the bytes of a PNG."""
+    _check_form(name, stored, _Rule((None,)))
+    try:
+        with Image.open(BytesIO(stored.view(torch.uint8).numpy().tobytes()), formats=["PNG"]) as image:
+            check_size(image.height, image.width)
+            levels = np.array(image if image.mode == "L" else image.convert("RGB"))
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise _Damaged(f"{name} is no whole PNG") from error
+    return torch.from_numpy(np.atleast_3d(levels)).permute(2, 0, 1)[None].contiguous()
 
 
 def _narrowest(tensor: Tensor) -> Tensor:
@@ -234,6 +254,8 @@ def _narrowest(tensor: Tensor) -> Tensor:
 
 
 def _unpack(name: str, stored: Tensor, layout: Any, rule: _Rule) -> Tensor:
+    if isinstance(layout, dict) and layout.get("png"):
+        stored = _decoded(name, stored)
     _check_form(name, stored, rule)
     axes = list(range(stored.ndim))
     match layout:

@@ -23,7 +23,7 @@ from .stages.align import warp_onto
 from .stages.blend import draw, hair_layer, hair_window, mixed_latent, working_scale
 from .stages.objective import objective_mask
 from .stages.wiring import expect_generator
-from .values import Aligned, Latent, Progress, silent
+from .values import Aligned, Haircut, Latent, Progress, silent
 from .window import WHOLE
 
 
@@ -83,4 +83,5 @@ def mix(
     hair = window.to_map(drawn.overlay.hair).clamp(0, 1) * head.inside
     labels = objective.amodal.masked_fill(hair > 0.5, Label.HAIR)
     wearing = replace(with_picture(models, head, picture, WHOLE), hair=hair, labels=labels)
-    return replace(first, head=wearing, w=start.w, f=drawn.f)
+    kind = Haircut if isinstance(first, Haircut) else Latent
+    return kind(wearing, first.generator, first.seed, start.w, drawn.f)
