@@ -14,11 +14,17 @@ from .window import Window
 
 
 @measured_once
+def alpha_of(photo: Photo) -> Tensor | None:
+    """A cut-out's [1, 1, H, W] alpha. A photo that is opaque throughout counts as having none."""
+    return None if photo.alpha is None or photo.alpha.min() == 1 else photo.alpha
+
+
+@measured_once
 def flattened(photo: Photo) -> Tensor:
     """[1, 3, H, W]: a photo as it looks on grey. Whatever lies under its transparency is gone."""
-    if photo.alpha is None or photo.alpha.min() == 1:
+    if (alpha := alpha_of(photo)) is None:
         return photo.pixels
-    return (photo.pixels - OUTSIDE).mul_(photo.alpha).add_(OUTSIDE)
+    return (photo.pixels - OUTSIDE).mul_(alpha).add_(OUTSIDE)
 
 
 def _pulled(photo: Photo, matrix: Tensor, size: Size, device: torch.device) -> Tensor:
@@ -44,6 +50,6 @@ def picture_in(head: Head, window: Window, per_cell: int) -> Tensor:
 
 def opacity_of(photo: Photo, to_photo: Tensor, device: torch.device) -> Tensor:
     """The map of a photo's alpha."""
-    if photo.alpha is None:
+    if (alpha := alpha_of(photo)) is None:
         return torch.ones(1, 1, *canvas.SIZE, device=device)
-    return affine.pull(photo.alpha, to_photo, canvas.SIZE, device=device).clamp_(0, 1)
+    return affine.pull(alpha, to_photo, canvas.SIZE, device=device).clamp_(0, 1)

@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import canvas
 from ..imaging.filters import blur, blur_within, bounds, dilate, erode, fill, resize, smoothstep
 from ..labels import FLESH, Label, among
-from ..lifting import opacity_of
+from ..lifting import alpha_of, opacity_of
 from ..models import Models
 from ..networks.layers import reduced_precision
 from ..networks.painter import Painter, underpaint
@@ -76,7 +76,7 @@ def _opacity(photo: Photo, objective: Objective) -> Tensor:
     """The map of the plate's alpha. The painted person is opaque, and the painted background as it is around."""
     head = objective.head
     alpha = opacity_of(photo, head.to_photo, head.image.device)
-    if photo.alpha is None:
+    if alpha_of(photo) is None:
         return alpha
     air = among(objective.amodal, Label.BACKGROUND)
     around = fill(alpha, erode(air * head.inside * (objective.removed < 0.02), 6) + 1e-6)

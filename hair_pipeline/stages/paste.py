@@ -13,6 +13,7 @@ from ..imaging import affine
 from ..imaging.filters import blur, bounds, erode, opaque, size_of, smoothstep
 from ..io.form import band_rows, blank, copied
 from ..labels import Label, among
+from ..lifting import alpha_of
 from ..values import Blended, Head, Latent, Overlay, Plate, Result
 from ..window import Window
 
@@ -86,10 +87,11 @@ def paste_back(blended: Latent) -> Result:
     if not isinstance(blended, Blended):
         raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
     head, overlay = blended.head, blended.overlay
-    alpha = None if head.photo.alpha is None else copied(head.photo.alpha)
+    alpha = None if (old := alpha_of(head.photo)) is None else copied(old)
     pixels, masks, grain = copied(head.photo.pixels), blank(1, 2, *head.photo.size), _NOISE * _grain(head)
     if overlay.below is not None:
         _lay(pixels, alpha, masks, _painting(overlay.below), lowered(head.to_photo), grain)
     _lay(pixels, alpha, masks, overlay, head.to_photo, grain)
     notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
-    return Result(replace(head.photo, pixels=pixels, alpha=alpha), masks[:, :1], masks[:, 1:], notes)
+    photo = replace(head.photo, pixels=pixels, alpha=head.photo.alpha if alpha is None else alpha)
+    return Result(photo, masks[:, :1], masks[:, 1:], notes)
