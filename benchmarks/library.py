@@ -77,14 +77,15 @@ class Bench:
 
 def _edits(bench: Bench, run: Run) -> Iterator[Line]:
     """What ComfyUI runs again after a change to the mask, and after a change of colour."""
-    settings, painted = bench.options.settings, Shape(run.result.hair.roll(12, 2), "add")
+    models, settings, painted = bench.models, bench.options.settings, Shape(run.result.hair.roll(12, 2), "add")
 
     def repaint() -> None:
-        objective = objective_mask(run.source, run.aligned, painted)
-        paste_back(blend(inpaint(run.source, objective, settings.inpaint), run.aligned, objective, settings.blend))
+        objective = objective_mask(models, run.source, run.aligned, painted)
+        inpainted = inpaint(models, run.source, objective, settings.inpaint)
+        paste_back(blend(models, inpainted, run.aligned, objective, settings.blend))
 
     def recolour() -> None:
-        paste_back(blend(run.inpainted, run.aligned, run.objective, settings.blend, (0.55, 0.2, 0.1)))
+        paste_back(blend(models, run.inpainted, run.aligned, run.objective, settings.blend, (0.55, 0.2, 0.1)))
 
     yield Line("mask repainted", bench.time(repaint))
     yield Line("colour changed", bench.time(recolour))

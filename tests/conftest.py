@@ -41,6 +41,32 @@ def example():
     return cache(lambda name: hair_pipeline.read_photo(examples.path(name)))
 
 
+@pytest.fixture(scope="session")
+def run(models, example):
+    """Short dark hair becomes long and fair, at `fast`."""
+    return hair_pipeline.run_stages(
+        models, example("short-dark"), example("long-blonde"), hair_pipeline.Options("fast")
+    )
+
+
+@pytest.fixture(scope="session")
+def shortened(models, run):
+    """The other way round, which uncovers skin, clothes and background."""
+    return hair_pipeline.run_stages(models, run.reference, run.source, hair_pipeline.Options("fast"))
+
+
+@pytest.fixture
+def models_folder(models, tmp_path):
+    """A folder with the downloaded models, and nothing that was fitted."""
+    from hair_pipeline.weights.catalogue import default_folder
+
+    fitted = (".pt", ".heads.safetensors", ".draft.safetensors")
+    for file in default_folder().iterdir():
+        if file.is_file() and not file.name.startswith(".") and not file.name.endswith(fitted):
+            (tmp_path / file.name).symlink_to(file)
+    return tmp_path
+
+
 @pytest.fixture
 def full_disk(monkeypatch):
     """A context in which no written file reaches the disk."""

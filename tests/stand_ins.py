@@ -34,7 +34,8 @@ class StandIn:
 
     def load_models(self, folder, generator, device, progress):
         self.loads.append((folder, generator, device))
-        return SimpleNamespace(generator=SimpleNamespace(name=generator), fitted_path=Path("heads"))
+        paths = {"fitted_path": Path("heads"), "draft_path": Path("draft")}
+        return SimpleNamespace(generator=SimpleNamespace(name=generator), **paths)
 
     def run_stages(self, models, source, reference, options, progress):
         levels = tuple(round(float(photo.pixels[0, 0, 0, 0]) * 255) for photo in (source, reference))

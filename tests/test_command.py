@@ -48,12 +48,13 @@ def test_run_writes_the_result_with_the_librarys_defaults(command, stand_in):
 def test_every_flag_reaches_the_library(command, stand_in):
     flags = (
         "--preset fast --face 2 --reference-face 3 --seed 7 --skip align --skip inpaint --take color --color mask.png "
-        "--mask mask.png --mask-mode remove --keep-hat --models here --generator mine.pt --device cpu --quiet"
+        "--mask mask.png --mask-mode remove --keep-hat --models here --generator mine.pt --device cpu --quiet "
+        "--detail .25"
     )
     assert command(*RUN, *flags.split()) == (0, [])
     (options,) = stand_in.options
     assert (options.preset, options.face, options.reference_face, options.seed) == ("fast", 2, 3, 7)
-    assert (options.skip, options.take) == ({"align", "inpaint"}, "colour")
+    assert (options.skip, options.take, options.detail) == ({"align", "inpaint"}, "colour", 0.25)
     assert options.colour.pixels.min() == options.shape.mask.min() == 1
     assert (options.shape.mode, options.shape.keep_hat) == ("remove", True)
     assert stand_in.loads == [(Path("here"), "mine.pt", "cpu")]
@@ -79,6 +80,8 @@ def test_notes_are_shown_even_when_quiet(command):
         ("--seed -1", "from 0"),
         ("--color #12345", "neither a file nor a colour"),
         ("--mask-mode add", "needs --mask"),
+        ("--detail 1.5", "from 0 to 1"),
+        ("--detail nan", "from 0 to 1"),
         ("--preset slow", "invalid choice"),
     ],
 )
@@ -157,7 +160,7 @@ def test_models_fetches_what_the_generator_needs(command, monkeypatch, generator
 
 def test_fit_passes_its_flags_on(command, monkeypatch):
     calls = []
-    monkeypatch.setattr(fit, "fit_generator", lambda *arguments: calls.append(arguments[:5]) or "heads.safetensors")
+    monkeypatch.setattr(fit, "fit_generator", lambda *arguments: calls.append(arguments[:5]) or ("heads", "draft"))
     flags = "--models here --generator mine.pt --device cpu --samples 64 --seed 3"
-    assert command("fit", *flags.split()) == (0, ["Wrote heads.safetensors"])
+    assert command("fit", *flags.split()) == (0, ["Wrote heads and draft"])
     assert calls == [(Path("here"), "mine.pt", "cpu", 64, 3)]

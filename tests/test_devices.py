@@ -58,11 +58,11 @@ def test_the_controls_run(run, gpu, options):
     assert result.photo.pixels.isfinite().all() and result.hair.sum() > 1000
 
 
-def test_mixes_and_pictures_come_back_on_the_cpu(run):
+def test_mixes_and_pictures_come_back_on_the_cpu(run, gpu):
     values = run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended
-    mixed = mix(run.source, run.reference, 0.5, PRESETS["fast"])
+    mixed = mix(run.source, run.reference, 0.5, PRESETS["fast"], models=gpu)
     pictures = [
-        *intermediates(*values).values(),
+        *intermediates(gpu, *values).values(),
         *map(preview, (*values, mixed)),
         on_photo(mixed.head, mixed.head.hair),
     ]

@@ -9,16 +9,17 @@ from pathlib import Path
 import pytest
 import torch
 from icc import ADOBE_RGB
+from measures import difference, iou
 from PIL import ExifTags, Image
 from stand_ins import TWO_RANKS, grey
 
-from hair_pipeline import Photo, examples, load_latent, read_photo, to_pillow, transfer
+from hair_pipeline import Photo, examples, load_latent, read_photo, save_latent, to_pillow, transfer
 from hair_pipeline.io import profiles
 from hair_pipeline.io.form import to_levels
 
 SOURCE, REFERENCE = examples.path("short-dark"), examples.path("long-blonde")
 QUICK = ("--preset", "fast", "--device", "cpu")
-FORMAT_1 = Path(__file__).with_name("fixtures") / "format-1.safetensors.xz"
+FIXTURES = Path(__file__).with_name("fixtures")
 
 
 @pytest.fixture(autouse=True)
@@ -27,8 +28,8 @@ def loaded_once(models, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def expected(models):
-    return transfer(read_photo(SOURCE), read_photo(REFERENCE), models, preset="fast")
+def expected(run):
+    return run.result
 
 
 def assert_is(path, result):
@@ -65,13 +66,27 @@ def hair_colour(result):
     return (result.photo.pixels * result.hair).sum((0, 2, 3)) / result.hair.sum()
 
 
-def test_a_file_of_format_1_still_gives_the_haircut_of_its_photo(models, example, tmp_path):
-    source = example("short-dark")
-    (tmp_path / "cut.safetensors").write_bytes(lzma.decompress(FORMAT_1.read_bytes()))
-    latent = load_latent(tmp_path / "cut.safetensors", models)
-    saved, fresh = (transfer(source, given, models, preset="fast") for given in (latent, latent.head.photo))
-    errors = [((photo.pixels - fresh.photo.pixels).abs() * fresh.hair).sum() for photo in (saved.photo, source)]
+def stored(name, models, folder):
+    (folder / "cut.safetensors").write_bytes(lzma.decompress((FIXTURES / f"{name}.safetensors.xz").read_bytes()))
+    return load_latent(folder / "cut.safetensors", models)
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-2-haircut"])
+def test_a_stored_file_still_gives_the_haircut_of_its_photo(models, run, tmp_path, name):
+    latent = stored(name, models, tmp_path)
+    photo = run.reference if name.endswith("haircut") else latent.head.photo
+    saved, fresh = (transfer(run.source, given, models, preset="fast") for given in (latent, photo))
+    errors = [difference(one.pixels, fresh.photo.pixels, fresh.hair) for one in (saved.photo, run.source.head.photo)]
     assert errors[0] < errors[1] / 2
+
+
+def test_a_file_of_format_1_is_a_source_too_and_can_be_saved_anew(models, run, tmp_path):
+    latent = stored("format-1", models, tmp_path)
+    result = transfer(latent, run.source, models, preset="fast")
+    assert result.photo.size == latent.head.photo.size
+    assert iou(result.hair.round(), transfer(latent.head.photo, run.source, models, preset="fast").hair.round()) > 0.85
+    save_latent(latent, tmp_path / "anew.safetensors")
+    assert torch.equal(load_latent(tmp_path / "anew.safetensors", models).head.photo.pixels, latent.head.photo.pixels)
 
 
 def test_hair_from_a_photo_in_another_profile_keeps_its_colour(models, example):
@@ -91,7 +106,8 @@ def test_no_face_is_one_line_and_no_file(command):
     arguments = ["run", SOURCE, "wall.png", "-o", "out.png", *QUICK]
     finished = subprocess.run([sys.executable, "-m", "hair_pipeline", *arguments], capture_output=True, text=True)
     assert (finished.returncode, finished.stdout) == (1, "")
-    (line,) = finished.stderr.splitlines()
+    device, line = finished.stderr.splitlines()
+    assert device.startswith("Running on the CPU")
     assert "face" in line
     assert "reference" in line.lower()
     assert os.listdir() == ["wall.png"]

@@ -42,7 +42,7 @@ def evaluate(command, models, monkeypatch):
 @pytest.fixture(scope="module")
 def trial(models, example):
     source, reference = (embed_photo(models, example(name), Options(FAST)) for name in ("long-blonde", "turned"))
-    return Trial(source, reference, FAST, BaselineSettings(steps=1))
+    return Trial(models, source, reference, FAST, BaselineSettings(steps=1))
 
 
 def scores(folder):
@@ -85,7 +85,7 @@ def test_the_ablation_drops_only_the_labels_of_what_was_hidden(trial):
 
 def test_interfacegan_turns_the_head_along_one_direction_and_brings_its_own_shape(models, trial):
     source, reference = trial.source.head, trial.reference
-    turned = interfacegan(reference, source, FAST.align)
+    turned = interfacegan(models, reference, source, FAST.align)
     before, after = (
         pose_loss(Viewer(models)(latent.w).sketch.points(), source.landmarks[None, POINTS, :2])
         for latent in (reference, turned)
@@ -101,12 +101,12 @@ def test_interfacegan_turns_the_head_along_one_direction_and_brings_its_own_shap
 def test_every_term_of_the_baselines_has_a_gradient(models, trial, monkeypatch):
     source, aligned, objective = trial.source, trial.aligned, trial.objective
     monkeypatch.setitem(models._modules, "generator", StyleGan2(small_weights(), "small"))  # it renders quickly
-    goal = targets(aligned, objective)
+    goal = targets(models, aligned, objective)
     f, rows = canvas.crop_of(source.f), lambda: torch.zeros_like(source.w)
     noise = [torch.zeros_like(value) for name, value in models.generator.named_parameters() if name.endswith(".noise")]
     for problem in (
         barbershop.detail_problem(source, goal, f / models.fitted.feature_scale, rows()),
-        barbershop.segmentation_problem(aligned, objective.labels, goal.hair, rows()[:, :COARSE_ROWS]),
+        barbershop.segmentation_problem(models, aligned, objective.labels, goal.hair, rows()[:, :COARSE_ROWS]),
         barbershop.appearance_problem(source, aligned, goal, f, rows()),
         loho.loho_problem(source, aligned, goal, rows(), noise, second=True),
     ):
@@ -122,7 +122,7 @@ def test_every_term_of_the_baselines_has_a_gradient(models, trial, monkeypatch):
 
 def test_long_hair_is_labelled_longer_than_short_hair(models, example, trial):
     short = crop_head(models, example("short-dark"))
-    lengths = [LENGTHS.index(hair_length(head, look(head))) for head in (short, trial.source.head)]
+    lengths = [LENGTHS.index(hair_length(head, look(models, head))) for head in (short, trial.source.head)]
     assert lengths[0] < lengths[1]
 
 

@@ -14,7 +14,7 @@ from hair_pipeline import canvas
 from hair_pipeline.errors import HairError
 from hair_pipeline.evaluation.groups import skin_tone
 from hair_pipeline.evaluation.loho import orthogonal
-from hair_pipeline.evaluation.metrics import Look, kept, to_lab, transferred
+from hair_pipeline.evaluation.metrics import Look, kept, transferred
 from hair_pipeline.evaluation.pairs import draw_cases, list_photos
 from hair_pipeline.evaluation.realism import Sample, frechet_distance, kernel_distances
 from hair_pipeline.labels import Label
@@ -66,19 +66,6 @@ def picture(hair_rows, hair=0.2, rest=0.6, label=Label.HAIR):
     labels = torch.zeros(1, 1, *canvas.SIZE, dtype=torch.uint8)
     image[:, :, slice(*hair_rows)], labels[:, :, slice(*hair_rows)] = torch.tensor(hair).view(-1, 1, 1), label
     return Look(image, torch.ones_like(image[:, :1]), labels, torch.zeros(384))
-
-
-@pytest.mark.parametrize(
-    ("rgb", "lab"),
-    [
-        ((1, 1, 1), (100, 0, 0)),
-        ((0, 0, 0), (0, 0, 0)),
-        ((1, 0, 0), (53.2, 80.1, 67.2)),
-        ((0, 0, 1), (32.3, 79.2, -107.9)),
-    ],
-)
-def test_lab_has_the_standard_values(rgb, lab):
-    assert to_lab(torch.tensor(rgb).float().view(1, 3, 1, 1)).flatten().tolist() == pytest.approx(lab, abs=0.15)
 
 
 def test_what_is_kept_is_measured_away_from_both_hairs():

@@ -7,10 +7,10 @@ import pytest
 import torch
 from far_device import FAR, FarDevice, is_far, mark
 
-from hair_pipeline import PRESETS, Options, Shape, load_models, mix, run_stages
+from hair_pipeline import PRESETS, Options, Shape, haircut_of, load_latent, load_models, mix, run_stages, save_latent
 from hair_pipeline.optimize import Problem
 from hair_pipeline.presets import EmbedSettings
-from hair_pipeline.previews import intermediates, on_photo
+from hair_pipeline.previews import intermediates, on_photo, preview
 
 
 def test_the_far_device_is_as_strict_as_a_gpu():
@@ -51,23 +51,26 @@ def test_no_step_of_any_loop_makes_the_host_wait(models, example, monkeypatch):
         build(problem, task, variables, watched_terms, *rest, **more)
 
     monkeypatch.setattr(Problem, "__init__", watched)
-    monkeypatch.setattr("hair_pipeline.stages.retouch._FIRST_GUESS", PRESETS["fast"].embed)
-    blend = replace(PRESETS["fast"].blend, retouch_steps=1)
+    blend = replace(PRESETS["fast"].blend, steps=1, retouch_steps=1)
     preset = replace(PRESETS["fast"], embed=EmbedSettings(steps=1, feature_steps=1), blend=blend)
     with device:
         run_stages(models, example("short-dark"), example("turned"), Options(preset))
     assert len(waits) == 7 and not any(waits.values()), waits
 
 
-def test_every_stage_and_control_follows_the_models_device(models, example, long_haired):
+def test_every_stage_and_control_follows_the_models_device(models, example, long_haired, tmp_path):
+    cut_out = replace(long_haired, alpha=(long_haired.pixels.mean(1, keepdim=True) < 0.95).float())
     shape = Shape(torch.eye(8)[None, None], "add", torch.eye(8).byte()[None, None] * 2, True)
     with FarDevice():
-        run = run_stages(models, long_haired, example("turned"), Options("fast", shape=shape, take="shape"))
+        run = run_stages(models, cut_out, example("turned"), Options("fast", shape=shape, take="shape"))
         dyed = run_stages(models, run.source, run.reference, Options("fast", take="colour", colour=(0.6, 0.2, 0.1)))
         turned = run_stages(models, run.reference, example("fringe"), Options("fast", skip=frozenset({"inpaint"})))
-        mixed = mix(run.reference, run.source, 0.5, PRESETS["fast"])
-        pictures = intermediates(run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended)
-        pictures = [*pictures.values(), on_photo(mixed.head, mixed.head.hair)]
+        save_latent(haircut_of(models, run.reference), tmp_path / "cut.safetensors")
+        haircut = load_latent(tmp_path / "cut.safetensors", models)
+        mixed = mix(haircut, turned.reference, 0.5, PRESETS["fast"], models=models)
+        values = run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended
+        pictures = [*intermediates(models, *values).values(), *map(preview, values)]
+        pictures.append(on_photo(mixed.head, mixed.head.hair))
     assert run.blended.overlay.below is not None and len(turned.aligned.warp.flows) == 2
-    assert all(map(is_far, (run.blended.w, run.blended.overlay.add, mixed.f)))
+    assert all(map(is_far, (run.blended.w, run.blended.overlay.add, haircut.f, mixed.f)))
     assert not any(map(is_far, (*pictures, run.result.photo.pixels, run.result.hair, dyed.result.photo.pixels)))

@@ -9,16 +9,19 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from hair_pipeline import HairError, canvas
+from hair_pipeline.geometry import mirror_landmarks, yaw
 from hair_pipeline.hair.completion import complete_labels
 from hair_pipeline.imaging import affine
-from hair_pipeline.imaging.filters import blur, bounds, dilate, fill, resize, signed_distance
+from hair_pipeline.imaging.filters import blur, bounds, dilate, fill, opaque, resize, signed_distance
 from hair_pipeline.imaging.sampling import read_at
 from hair_pipeline.labels import Label
-from hair_pipeline.stages.crop import picture_in
+from hair_pipeline.lifting import picture_in
+from hair_pipeline.networks.faces import LEFT_EYE, RIGHT_EYE
 from hair_pipeline.stages.paste import paste_back
-from hair_pipeline.values import Latent, Overlay, Photo
+from hair_pipeline.values import Blended, Overlay, Photo
 from hair_pipeline.window import WHOLE, Window
 
 
@@ -39,7 +42,8 @@ def heads(draw):
 
 def pasted(head, keep, add):
     nothing = torch.zeros_like(add[:, :1])
-    return paste_back(Latent(head, None, None, overlay=Overlay(keep, add, nothing, nothing, WHOLE))).photo.pixels
+    overlay = Overlay(opaque(keep), torch.cat([add, nothing], 1), nothing, nothing, WHOLE)
+    return paste_back(Blended(head, "toy", 0, None, None, overlay)).photo.pixels
 
 
 @settings(max_examples=25)
@@ -100,7 +104,7 @@ def test_bounds_of_few_sizes_hold_the_tight_ones_and_are_no_wider_than_needed(fi
 
 @settings(max_examples=25)
 @given(st.integers(0, 99), st.integers(0, 12))
-def test_grow_is_a_square_maximum(seed, pixels):
+def test_dilation_is_a_square_maximum(seed, pixels):
     picture = torch.rand(1, 2, 17, 9, generator=torch.Generator().manual_seed(seed))
     assert torch.equal(dilate(picture, pixels), torch.nn.functional.max_pool2d(picture, 2 * pixels + 1, 1, pixels))
 
@@ -155,3 +159,17 @@ def test_hair_that_the_frame_cuts_goes_on_a_little_above_and_far_below():
     rows = (complete_labels(labels, inside)[0, 0] == Label.HAIR).any(1).nonzero()
     assert 10 < canvas.TOP - rows.min() < 35
     assert 70 < rows.max() - canvas.TOP - canvas.CROP < 130
+
+
+@settings(max_examples=15)
+@given(st.sampled_from(["source", "reference"]), st.floats(-50, 50), st.floats(-25, 25), st.floats(-30, 30))
+def test_mirrored_landmarks_are_those_of_a_face_that_is_turned_the_other_way(run, who, turn, tip, aside):
+    face = getattr(run, who).head.landmarks
+    turning = torch.from_numpy(Rotation.from_euler("yx", [turn, tip], degrees=True).as_matrix()).float()
+    face = (face - face.mean(0)) @ turning.T + face.mean(0) + torch.tensor([aside, 0, 0])
+    mirrored = mirror_landmarks(face)
+    assert yaw(mirrored) == pytest.approx(-yaw(face), abs=1)
+    assert (mirror_landmarks(mirrored) - face).norm(dim=1).mean() < 0.5
+    for one, twin in ((LEFT_EYE, RIGHT_EYE), (RIGHT_EYE, LEFT_EYE), ([152], [152]), ([234], [454])):
+        x, y, _ = face[twin].mean(0).tolist()
+        assert mirrored[one, :2].mean(0).tolist() == pytest.approx([canvas.WIDTH - x, y], abs=1)

@@ -1,49 +1,76 @@
 """Strands, and what is done to hair's own pixels."""
 
 import math
-from dataclasses import replace
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hair_pipeline import PRESETS, Options, canvas, run_stages
+from hair_pipeline import Options, canvas, run_stages
 from hair_pipeline.hair.attributes import firm_hair
+from hair_pipeline.hair.flyaways import flyaways
 from hair_pipeline.hair.haze import haze, without_backdrop
-from hair_pipeline.hair.plate import paint_plate
-from hair_pipeline.hair.strands import comb, fibres, grain, heading, speckle
-from hair_pipeline.imaging.filters import blur, dilate, erode, mean_within
+from hair_pipeline.hair.strands import grain, speckle
+from hair_pipeline.hair.unmixing import unmix
+from hair_pipeline.imaging.colour import from_log
+from hair_pipeline.imaging.filters import blur, dilate, erode, mean_within, resize
 from hair_pipeline.imaging.regions import joined
-from hair_pipeline.labels import Label, among
+from hair_pipeline.labels import Label, among, one_hot
 from hair_pipeline.stages.crop import crop_head
-from hair_pipeline.stages.inpaint import inpaint
 
 ANGLES = st.floats(0, math.pi)
 CPU = torch.device("cpu")
 WHOLE = torch.ones(1, 1, 96, 96)
+X, Y = torch.meshgrid(torch.arange(96.0), torch.arange(96.0), indexing="xy")
+SEEDS = st.integers(0, 2**53)
 
 
-def way(angle):
-    return torch.tensor([math.cos(angle), math.sin(angle)]).view(1, 2, 1, 1) * WHOLE
-
-
-@settings(max_examples=20)
-@given(ANGLES, st.integers(0, 99))
-def test_drawn_strands_are_found_to_run_the_way_they_were_drawn(angle, seed):
-    strands = fibres(way(angle), 30, 1.5, seed)
-    along = (heading(grain(strands, WHOLE)) * way(angle)).sum(1).abs()
-    assert along[..., 20:-20, 20:-20].mean() > 0.97
-    assert strands.std() == pytest.approx(1, abs=0.2)
+def stripes(angle):
+    """Strands that run at this angle."""
+    return (1.2 * (Y * math.cos(angle) - X * math.sin(angle))).sin() * WHOLE
 
 
 @settings(max_examples=20)
-@given(ANGLES, st.floats(10, 40))
-def test_combing_keeps_lines_along_the_comb_and_wipes_those_across_it(angle, length):
-    x, y = torch.meshgrid(torch.arange(96.0), torch.arange(96.0), indexing="xy")
-    lines = (0.6 * (y * math.cos(angle) - x * math.sin(angle))).sin()[None, None]
-    kept, wiped = (comb(lines, way(a), length)[..., 22:-22, 22:-22].std() for a in (angle, angle + math.pi / 2))
-    assert kept > 0.55 and wiped < 0.25
+@given(ANGLES)
+def test_strands_are_found_to_run_the_way_they_do(angle):
+    across = grain(stripes(angle), WHOLE)[0, :, 20:-20, 20:-20].mean((1, 2))
+    assert across.tolist() == pytest.approx([-math.cos(2 * angle), -math.sin(2 * angle)], abs=0.15)
+
+
+@settings(max_examples=20)
+@given(st.floats(16, 26), ANGLES, st.floats(0, 1), st.integers(8, 24), SEEDS)
+def test_loose_strands_follow_the_seed_and_leave_only_the_free_outline(radius, angle, straight, per_cell, seed):
+    beyond = (X - 48).hypot(Y - 48) * WHOLE - radius
+    hair, across = (beyond < 0).float(), grain(stripes(angle), WHOLE)
+
+    def drawn(free, seed=seed):
+        return flyaways(hair, free, across, straight, per_cell, seed)
+
+    loose = drawn(WHOLE)
+    assert loose.shape == (1, 1, 12 * per_cell, 12 * per_cell) and 0 <= loose.min() <= loose.max() <= 1
+    assert torch.equal(drawn(WHOLE), loose) and not torch.equal(drawn(WHOLE, seed + 1), loose)
+    loose, left = resize(loose, (96, 96)), resize(drawn(WHOLE * (X < 40)), (96, 96))
+    near, far = mean_within(loose, (beyond > 0) * (beyond < 4) * WHOLE), mean_within(loose, (beyond > 14) * WHOLE)
+    assert 0.005 < near < 0.6 and far < near / 5
+    assert left[..., 64:].sum() < 0.1 * left.sum() and not drawn(0 * WHOLE).any()
+
+
+@settings(max_examples=20)
+@given(st.booleans(), st.floats(0, 0.15), st.floats(24, 34), st.integers(-2, 2), SEEDS)
+def test_a_made_up_render_is_unmixed_into_its_hair_and_its_alpha(fair, tint, radius, mislabelled, seed):
+    size = (192, 192)
+    beyond = (X - 48).hypot(Y - 48) * WHOLE - radius
+    alpha = (0.5 - resize(beyond, size) / 3 + 0.3 * speckle(size, 3, seed, CPU)).clamp(0, 1)
+    colour = torch.tensor([tint, 0, -tint]).view(1, 3, 1, 1) + (0.65 if fair else 0.2)
+    render = torch.full((1, 3, *size), 0.12 if fair else 0.8).lerp(colour, alpha)
+    shape = (beyond < mislabelled).float()
+    drawn = unmix(render, blur(one_hot(shape * Label.HAIR), 1), shape)
+    edge = resize(beyond, size).abs() < 4
+    assert (drawn.alpha - alpha)[edge].abs().mean() < 0.06
+    assert drawn.alpha[resize(beyond, size) > 10].max() < 0.01 and drawn.alpha[resize(beyond, size) < -10].min() > 0.99
+    # The backdrop leaves no fringe in the hair's colour.
+    assert mean_within((from_log(drawn.hair) - colour).abs(), drawn.alpha * edge).max() < 0.04
 
 
 @given(st.integers(0, 999))
@@ -86,13 +113,3 @@ def test_hair_below_the_canvas_is_removed_too(models, example, long_haired):
 def test_long_hair_ends_before_the_canvas_does(models, example, long_haired):
     hair = run_stages(models, example("short-dark"), long_haired, Options("fast")).objective.hair
     assert hair[..., 460, :].sum() > 40 and hair[..., -8:, :].max() < 0.1
-
-
-def test_inpainting_restores_hidden_skin_better_than_the_painter_alone(models, example):
-    run = run_stages(models, example("grey-crop"), example("short-dark"), Options("fast", skip=frozenset({"inpaint"})))
-    head, height = run.source.head, canvas.positions(canvas.SIZE, CPU)[:, 1:]
-    hidden = among(head.labels, Label.SKIN, Label.BROW) * (height < 200)
-    objective = replace(run.objective, removed=run.objective.removed.maximum(blur(hidden, 1)))
-    plates = inpaint(run.source, objective, PRESETS["balanced"].inpaint).plate, paint_plate(objective)
-    ours, alone = (mean_within((plate.image - head.image).abs(), erode(hidden, 2)).mean() for plate in plates)
-    assert ours < 0.9 * alone

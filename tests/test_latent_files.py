@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from hair_pipeline import HairError, Latent, Photo, canvas, load_latent, save_latent
 from hair_pipeline.latent_files import _pack
 from hair_pipeline.networks.backbone import PATCH
-from hair_pipeline.values import Head, Plate
+from hair_pipeline.values import Head, Inpainted, Light, Plate
 
 MODELS = SimpleNamespace(generator=SimpleNamespace(name="toy", rows=16), device=torch.device("cpu"))
 
@@ -41,8 +41,9 @@ def latent():
         return torch.rand(1, *shape, generator=random)
 
     head = Head(
-        models=MODELS,
-        photo=Photo((noise(3, 40, 30) * 255).round() / 255, noise(1, 40, 30), ADOBE_RGB),
+        photo=Photo(
+            (noise(3, 40, 30) * 255).round() / 255, noise(1, 40, 30), ADOBE_RGB, 16, (72.0, 96.5), "Ann", "© Ann"
+        ),
         to_photo=torch.tensor([[0.1, 0.01, 3], [-0.01, 0.1, 4]]),
         boxes=noise(2, 4)[0],
         face=2,
@@ -54,9 +55,10 @@ def latent():
         hands=noise(1, *canvas.SIZE).round(),
         hair=noise(1, *canvas.SIZE).half(),
         tokens=noise(768, *(length // PATCH for length in canvas.SIZE)).bfloat16().float(),
+        light=Light(*(noise(channels, 1, 1) for channels in (3, 1, 3, 1, 1))),
         notes=("The face is small.", "얼굴"),
     )
-    return Latent(head, noise(16, 512), noise(512, *canvas.CELLS).half().float())
+    return Latent(head, "toy", 7, noise(16, 512), noise(512, *canvas.CELLS).half().float())
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +117,10 @@ def test_a_loaded_latent_does_not_depend_on_its_file(latent, saved, tmp_path):
 
 def test_what_could_not_be_loaded_is_not_saved(latent, tmp_path):
     with pytest.raises(HairError, match="from Embed"):
-        save_latent(replace(latent, plate=Plate(latent.head.image, latent.head.hair)), tmp_path / "a.safetensors")
+        save_latent(
+            Inpainted(**vars(latent), plate=Plate(latent.head.image, latent.head.hair, latent.head.inside)),
+            tmp_path / "a.safetensors",
+        )
     with pytest.raises(HairError, match="w has values out of range"):
         save_latent(replace(latent, w=latent.w * torch.nan), tmp_path / "a.safetensors")
     with pytest.raises(HairError, match=r"must end in \.safetensors"):
@@ -147,7 +152,8 @@ def test_a_missing_file_is_named(tmp_path):
     ("change", "message"),
     [
         ({"header": {"generator": "other"}}, "generator 'other', but 'toy' is loaded"),
-        ({"header": {"version": "2"}}, "format 2.*Update"),
+        ({"header": {"version": "3"}}, "format 3.*Update"),
+        ({"header": {"kind": "wig"}}, "kind is unknown"),
         ({"header": {"version": "one"}}, "version is invalid"),
         ({"header": {"format": "pt"}}, "not a saved hair latent"),
         ({"header": {"values": "[" * 50_000}}, "not JSON"),
@@ -183,9 +189,7 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
     max_leaves=5,
 )
-NAMES = st.sampled_from(
-    ["w", "f", "head", "head.face", "head.notes", "head.models", "head.boxes", "head.photo.profile"]
-)
+NAMES = st.sampled_from(["w", "f", "head", "head.face", "head.notes", "seed", "head.boxes", "head.photo.profile"])
 
 
 @settings(max_examples=150)
@@ -196,7 +200,7 @@ def test_fuzzed_metadata_gives_a_sound_latent_or_one_line(latent, saved, altered
     layout = st.tuples(st.sampled_from(sorted(layouts)), st.sampled_from(["dtype", "order", "crc32"]), JSON).map(
         lambda drawn: {drawn[0]: {**layouts[drawn[0]], drawn[1]: drawn[2]}}
     )
-    keys = st.sampled_from(["format", "version", "generator", "values", "tensors"])
+    keys = st.sampled_from(["format", "version", "kind", "generator", "values", "tensors"])
     changes = {
         "values": st.dictionaries(NAMES, JSON, min_size=1, max_size=2),
         "layouts": layout | st.dictionaries(NAMES, JSON, min_size=1, max_size=1),

@@ -1,4 +1,4 @@
-"""What lies under and beside the hair: the scalp, the jaw's edge, and single old hairs."""
+"""What lies under and beside the hair: the jaw's edge, and single old hairs."""
 
 from dataclasses import replace
 
@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 from hair_pipeline import canvas
 from hair_pipeline.geometry import beside_eyes, ear_top, off_face
-from hair_pipeline.hair.light import skin_colour
 from hair_pipeline.hair.removal import old_hair
-from hair_pipeline.hair.scalp import scalp_share, stubble, with_scalp
 from hair_pipeline.hair.tone import tone_by_height
 from hair_pipeline.imaging.filters import dilate, erode, mean_within
 from hair_pipeline.labels import Label, among
+from hair_pipeline.memory import Memory
 from hair_pipeline.stages.crop import crop_head
 
 CPU = torch.device("cpu")
@@ -26,31 +25,6 @@ def short(models, example):
     return crop_head(models, example("short-dark"))
 
 
-def test_a_fade_shows_the_scalp_of_its_new_wearer(short):
-    alpha = (short.hair > 0.5).float()
-    sides = alpha * (ear_top(short.landmarks) - 35 < Y)
-    top = erode(alpha, 2) * (ear_top(short.landmarks) - 60 > Y)
-    faded = torch.full_like(short.image, 0.06).lerp(0.8 * skin_colour(short), 0.5 * sides)
-    share = scalp_share(short, faded, alpha)
-    assert mean_within(share, sides) > 0.25 and mean_within(share, top) < 0.05
-    darker = replace(short, image=short.image * 0.3)
-    change = (with_scalp(faded, share, short, darker, canvas.CELL) - faded).mean(1, keepdim=True)
-    assert mean_within(change, sides) < -0.07 and mean_within(change.abs(), top) < 0.01
-
-
-def test_fair_hair_is_not_taken_for_scalp(short):
-    fair = (0.7 * skin_colour(short)).expand_as(short.image)
-    assert not scalp_share(short, fair, short.hair).any()
-
-
-def test_stubble_shades_the_temples_under_dark_hair_and_never_the_face(short):
-    cap = short.hair * (ear_top(short.landmarks) - 30 > Y)
-    dark, white = (stubble(short, short.amodal, torch.full_like(short.image, level), cap) for level in (0.05, 1))
-    assert dark.max() > 0.2 and not white.any()
-    assert not (dark * (beside_eyes(short.landmarks, CPU) < 0)).any()
-    assert not (dark * (ear_top(short.landmarks) + 30 < Y)).any()
-
-
 def test_a_single_hair_on_the_cheek_goes_and_a_mole_stays(short):
     skin = erode(among(short.labels, Label.SKIN), 3) * (beside_eyes(short.landmarks, CPU) > 8)
     row = canvas.CENTRE[1] + 12
@@ -60,15 +34,20 @@ def test_a_single_hair_on_the_cheek_goes_and_a_mole_stays(short):
     mole = (X - canvas.CENTRE[0] - 32).hypot(Y - row - 30) < 1.5
     marked = replace(short, image=short.image * (1 - 0.7 * (strand | mole)))
     lower = (strand * (row - 8 < Y)).float()
-    assert mean_within(old_hair(short, False), lower) < 0.2 < 0.8 < mean_within(old_hair(marked, False), lower)
-    assert not (old_hair(marked, False) * mole).any()
+    assert (
+        mean_within(old_hair(Memory(0), short, False), lower)
+        < 0.2
+        < 0.8
+        < mean_within(old_hair(Memory(0), marked, False), lower)
+    )
+    assert not (old_hair(Memory(0), marked, False) * mole).any()
 
 
 def test_hair_behind_the_neck_leaves_the_neck_alone(short):
     neck = among(short.labels, Label.NECK) * (Y < canvas.TOP + 235) * (Y > canvas.TOP + 205)
     behind = dilate(neck, 14) * among(short.labels, Label.BACKGROUND) * (Y < canvas.TOP + 235)
     image, labels = short.image.lerp(torch.zeros(()), behind), short.labels.masked_fill(behind > 0, Label.HAIR)
-    removed = old_hair(replace(short, image=image, labels=labels, hair=short.hair.maximum(behind)), False)
+    removed = old_hair(Memory(0), replace(short, image=image, labels=labels, hair=short.hair.maximum(behind)), False)
     beside = neck * dilate(behind, 8) * erode(among(short.labels, Label.NECK, Label.SKIN), 4)
     assert beside.sum() > 20 and mean_within(removed, behind) > 0.95 and mean_within(removed, beside) < 0.15
 

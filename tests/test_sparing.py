@@ -124,7 +124,7 @@ def test_stages_spare_a_users_sheet_and_replace_their_own_files(command, stand_i
         return made
 
     monkeypatch.setattr(run, "run_stages", with_stages)
-    monkeypatch.setattr(run, "intermediates", lambda source, *others: {"source": source})
+    monkeypatch.setattr(run, "intermediates", lambda models, source, *others: {"source": source})
     grey("out/sheet.png", 7, "RGB")
     for source, level in (("people/ann.png", 60), ("others/ann.png", 70)):
         status, lines = command("run", source, "cuts/bob.png", "-o", "out/mask-hair.png", "--stages", "out", "-q")
@@ -165,12 +165,13 @@ def test_a_saved_latent_is_no_model_even_in_the_models_folder():
         protect_model(Path("a.safetensors"))
 
 
-def test_fit_does_not_replace_fitted_heads(command, monkeypatch):
+@pytest.mark.parametrize("name", ["mine.heads.safetensors", "mine.draft.safetensors"])
+def test_fit_does_not_replace_fitted_heads(command, monkeypatch, name):
     class Fitted:
-        fitted_path = Path("mine.heads.safetensors")
+        fitted_path, draft_path = Path("mine.heads.safetensors"), Path("mine.draft.safetensors")
 
-    Fitted.fitted_path.write_text("17 minutes")
+    Path(name).write_text("17 minutes")
     monkeypatch.setattr(models, "_unfitted", lambda *_: Fitted)
     status, (line,) = command("fit")
-    assert (status, Fitted.fitted_path.read_text()) == (1, "17 minutes")
-    assert "mine.heads.safetensors" in line
+    assert (status, Path(name).read_text()) == (1, "17 minutes")
+    assert name in line

@@ -1,6 +1,7 @@
 """Each stage's optimisation does what the paper says it does."""
 
 from dataclasses import replace
+from functools import cache
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import torch
 from hair_pipeline import PRESETS, HairError, Options, canvas, embed_photo, run_stages
 from hair_pipeline.geometry import yaw
 from hair_pipeline.hair.attributes import firm_hair
+from hair_pipeline.hair.draft import bare_head, draft_of
 from hair_pipeline.hair.registration import KNOTS, flow_problem
 from hair_pipeline.imaging.filters import resize
 from hair_pipeline.imaging.regions import REGIONS, slic
@@ -17,7 +19,8 @@ from hair_pipeline.networks.sketch import POINTS
 from hair_pipeline.networks.turner import SIZE
 from hair_pipeline.optimize import Problem, optimize
 from hair_pipeline.stages.align import align, pose_problem
-from hair_pipeline.stages.blend import blend, mix_problem
+from hair_pipeline.stages.blend import blend, hair_layer, hair_window
+from hair_pipeline.stages.drawing import drawing_problem, encode
 from hair_pipeline.stages.embed import code_problem, embed, embed_all, feature_problem
 from hair_pipeline.stages.inpaint import inpaint, label_problem
 from hair_pipeline.stages.objective import objective_mask
@@ -30,7 +33,7 @@ TERMS = {
     "pose": ("pose", "local style", "step", "shape"),
     "flow": ("edge", "strain"),
     "label": ("label", "keep"),
-    "mix": ("keep", "hair", "style"),
+    "drawing": ("keep", "hair", "style"),
 }
 
 
@@ -39,21 +42,31 @@ def run(models, example):
     return run_stages(models, example("turned"), example("fringe"), FAST)
 
 
-def problem_of(name, run, preset=BALANCED, off=0.1):
+@cache
+def draft_in(run):
+    window = hair_window(run.objective)
+    layer = hair_layer(run.aligned, run.objective, window, 12, 1)
+    return draft_of(run.objective, *bare_head(run.objective, run.inpainted.plate), layer, window), window
+
+
+def drawing_of(models, run):
+    draft, window = draft_in(run)
+    return encode(models, draft, window, run.inpainted.w, window.of(run.inpainted.f), 0)
+
+
+def problem_of(models, name, run, preset=BALANCED, off=0.1):
     """The stage's problem, with its variables `off` their start so that no term is at its minimum."""
-    head, white = run.source.head, run.source.head.models.fitted.space.whiten(run.source.w)
+    head, white = run.source.head, models.fitted.space.whiten(run.source.w)
     shift, warp = torch.zeros(1, COARSE_ROWS, 512), run.aligned.warp
     flows, masks = resize(warp.flows, SIZE), [resize(mask, SIZE) for mask in (firm_hair(run.aligned.head), warp.hair)]
     with torch.no_grad():
         problem = {
-            "code": lambda: code_problem([head], white, preset.embed),
-            "feature": lambda: feature_problem(head, white, run.source.f.clone(), preset.embed),
-            "pose": lambda: pose_problem(run.reference, head, warp.hair, shift, preset.align),
+            "code": lambda: code_problem(models, [head], white, preset.embed),
+            "feature": lambda: feature_problem(models, head, white, run.source.f.clone(), preset.embed),
+            "pose": lambda: pose_problem(models, run.reference, head, warp.hair, shift, preset.align),
             "flow": lambda: flow_problem(flows, torch.zeros(len(flows), 2, *KNOTS), *masks),
-            "label": lambda: label_problem(run.source, run.objective, torch.zeros(1, 1, 512), preset.inpaint),
-            "mix": lambda: mix_problem(
-                run.inpainted, run.aligned, run.objective, torch.zeros_like(white), preset.blend
-            ),
+            "label": lambda: label_problem(models, run.source, run.objective, torch.zeros(1, 1, 512), preset.inpaint),
+            "drawing": lambda: drawing_problem(drawing_of(models, run), preset.blend, preset.blend.full_size),
         }[name]()
     first = problem.variables[0]
     first += off * torch.randn(first.shape, generator=torch.Generator().manual_seed(0))
@@ -61,14 +74,14 @@ def problem_of(name, run, preset=BALANCED, off=0.1):
 
 
 @pytest.mark.parametrize(("name", "term"), [(name, term) for name, terms in TERMS.items() for term in terms])
-def test_each_loss_term_has_a_gradient_that_lowers_it(run, name, term):
-    problem = problem_of(name, run)
+def test_each_loss_term_has_a_gradient_that_lowers_it(models, run, name, term):
+    problem = problem_of(models, name, run)
     variable = problem.variables[0].requires_grad_()
     terms = problem.terms()
     assert tuple(terms) == TERMS[name]
     (gradient,) = torch.autograd.grad(terms[term], variable)
     assert gradient.abs().max() > 0
-    moved = problem_of(name, run)  # anew, since a problem may remember its last step
+    moved = problem_of(models, name, run)  # anew, since a problem may remember its last step
     with torch.no_grad():
         moved.variables[0].sub_(0.01 * gradient / gradient.square().mean().sqrt())
         assert moved.terms()[term] < terms[term]
@@ -76,11 +89,11 @@ def test_each_loss_term_has_a_gradient_that_lowers_it(run, name, term):
 
 @pytest.mark.parametrize(
     ("name", "stage"),
-    [("code", "embed"), ("feature", "embed"), ("pose", "align"), ("label", "inpaint"), ("mix", "blend")],
+    [("code", "embed"), ("feature", "embed"), ("pose", "align"), ("label", "inpaint"), ("drawing", "blend")],
 )
-def test_more_steps_lower_a_stages_loss(run, name, stage):
+def test_more_steps_lower_a_stages_loss(models, run, name, stage):
     def loss(steps):
-        problem = problem_of(name, run, off=0)
+        problem = problem_of(models, name, run, off=0)
         optimize(problem, steps, getattr(BALANCED, stage).rate)
         return sum(problem.terms().values())
 
@@ -92,7 +105,7 @@ def test_heads_that_share_their_steps_embed_alike_in_any_company(run, models, mo
 
     def codes(*heads, steps=3):
         models.memory.clear()
-        return [models.fitted.space.whiten(one.w) for one in embed_all(heads, replace(settings, steps=steps))]
+        return [models.fitted.space.whiten(one.w) for one in embed_all(models, heads, replace(settings, steps=steps))]
 
     (start,), (single,) = codes(ours, steps=0), codes(ours)
     monkeypatch.setattr("hair_pipeline.stages.embed._together", lambda device: 2)
@@ -102,8 +115,8 @@ def test_heads_that_share_their_steps_embed_alike_in_any_company(run, models, mo
     assert (alone - single).norm() < 0.3 * (start - single).norm()
 
 
-def test_the_papers_losses_reach_the_codes_through_a_full_size_render(run):
-    problem = problem_of("label", run, PRESETS["paper"])
+def test_the_papers_losses_reach_the_codes_through_a_full_size_render(models, run):
+    problem = problem_of(models, "label", run, PRESETS["paper"])
     variable = problem.variables[0].requires_grad_()
     (gradient,) = torch.autograd.grad(problem.terms()["label"], variable)
     assert gradient.isfinite().all() and gradient.abs().max() > 0
@@ -113,7 +126,7 @@ def test_embedding_brings_the_real_render_nearer_to_the_photo(run, models):
     photo, viewer = canvas.crop_of(run.source.head.image), Viewer(models, full_size=True)
 
     def error(steps):
-        latent = embed(run.source.head, replace(BALANCED.embed, steps=steps, feature_steps=0))
+        latent = embed(models, run.source.head, replace(BALANCED.embed, steps=steps, feature_steps=0))
         return (resize(viewer(latent.w).image, (canvas.CROP,) * 2) - photo).square().mean()
 
     assert error(12) < 0.7 * error(0)
@@ -127,7 +140,7 @@ def test_alignment_brings_the_landmarks_to_the_sources(run, models):
         points = found[POINTS, :2] * canvas.CROP / models.generator.size + torch.tensor([canvas.LEFT, canvas.TOP])
         return (points - wanted[POINTS, :2]).norm(dim=1).mean(), abs(yaw(found) - yaw(wanted))
 
-    before, after = off(run.reference), off(align(run.reference, run.source, BALANCED.align))
+    before, after = off(run.reference), off(align(models, run.reference, run.source, BALANCED.align))
     assert after[0] < min(0.6 * before[0], 4)
     assert after[1] < min(before[1], 6)
 
@@ -136,7 +149,7 @@ def test_the_mirrored_reference_is_used_where_its_pose_is_nearer(run, models):
     photo = run.source.head.photo
     other_way = embed_photo(models, replace(photo, pixels=photo.pixels.flip(3)), FAST)
     for mirror in (True, False):
-        aligned = align(other_way, run.source, replace(FAST.settings.align, mirror=mirror))
+        aligned = align(models, other_way, run.source, replace(FAST.settings.align, mirror=mirror))
         assert (yaw(aligned.head.landmarks) * yaw(run.source.head.landmarks) > 0) == mirror
 
 
@@ -149,8 +162,8 @@ def test_regions_stay_in_the_hair_and_keep_their_numbers(run):
     assert torch.cdist(moved[:, 3:], centres[:, 3:]).argmin(1).tolist() == list(range(REGIONS))
 
 
-def test_the_objective_keeps_the_face_and_labels_what_the_hair_uncovers(run):
-    objective = objective_mask(run.reference, run.source)
+def test_the_objective_keeps_the_face_and_labels_what_the_hair_uncovers(models, run):
+    objective = objective_mask(models, run.reference, run.source)
     old = run.reference.head.labels
     assert (objective.labels[old == Label.FEATURE] == Label.FEATURE).all()
     assert not (objective.keep == Label.HAIR).any()
@@ -158,13 +171,13 @@ def test_the_objective_keeps_the_face_and_labels_what_the_hair_uncovers(run):
     assert {Label.SKIN, Label.BACKGROUND} <= uncovered and Label.HAIR not in uncovered
 
 
-def test_wrong_wiring_says_what_to_connect(run):
+def test_wrong_wiring_says_what_to_connect(models, run):
     with pytest.raises(HairError, match="Connect the source's latent"):
-        inpaint(run.reference, run.objective, BALANCED.inpaint)
+        inpaint(models, run.reference, run.objective, BALANCED.inpaint)
     with pytest.raises(HairError, match="Connect the source's latent"):
-        blend(run.aligned, run.inpainted, run.objective, BALANCED.blend)
+        blend(models, run.aligned, run.inpainted, run.objective, BALANCED.blend)
     with pytest.raises(HairError, match="aligned to another head"):
-        objective_mask(run.reference, run.aligned)
+        objective_mask(models, run.reference, run.aligned)
 
 
 def test_the_loop_stops_early_and_refuses_to_return_nan():

@@ -14,9 +14,10 @@ from hair_pipeline import canvas
 from hair_pipeline.errors import HairError
 from hair_pipeline.models import fit_generator, load_models
 from hair_pipeline.networks.choices import generators
+from hair_pipeline.networks.generator import Place
 from hair_pipeline.networks.stylegan2 import load_checkpoint
 from hair_pipeline.pipeline import Options, run_stages
-from hair_pipeline.weights.catalogue import default_folder
+from hair_pipeline.window import CROP
 
 NARROW = (16, 16, 16, 512, 8, 8, 8)  # channels at 4 to 256 px
 
@@ -110,7 +111,7 @@ def test_on_the_canvas_the_crop_renders_as_it_does_alone(load):
     generator = load({"g_ema": small_weights()})
     w = codes(generator)
     f = generator.features(w)
-    wide = generator.render(canvas.around(f), w)
+    wide = generator.render(canvas.around(f), w, Place(-CROP.top, -CROP.left))
     assert wide.shape == (1, 3, *canvas.SIZE)
     inner = (..., slice(32, -32), slice(32, -32))
     torch.testing.assert_close(canvas.crop_of(wide)[inner], generator.render(f, w)[inner], atol=1e-3, rtol=1e-4)
@@ -182,17 +183,21 @@ def test_a_damaged_file_is_refused(tmp_path, damage):
         load_checkpoint(path)
 
 
-def test_a_new_generator_is_fitted_and_then_transfers_hair(models, example, tmp_path):
-    for file in default_folder().iterdir():
-        if file.is_file() and not file.name.startswith(".") and not file.name.endswith((".pt", ".heads.safetensors")):
-            (tmp_path / file.name).symlink_to(file)
-    torch.save({"g_ema": small_weights()}, tmp_path / "mine.pt")
-    assert "mine.pt" in generators(tmp_path)
+def test_a_new_generator_is_fitted_and_then_transfers_hair(example, models_folder, monkeypatch):
+    torch.save({"g_ema": small_weights()}, models_folder / "mine.pt")
+    assert "mine.pt" in generators(models_folder)
 
-    heads = fit_generator(tmp_path, "mine.pt", "cpu", samples=16)
-    written = heads.stat().st_mtime_ns
-    mine = load_models(tmp_path, "mine.pt", "cpu")
-    assert heads.parent == tmp_path and mine.generator.name in heads.name and heads.stat().st_mtime_ns == written
+    heads, draft = paths = fit_generator(models_folder, "mine.pt", "cpu", samples=16)
+    written = [path.stat().st_mtime_ns for path in paths]
+    name = load_models(models_folder, "mine.pt", "cpu").generator.name
+    assert all(path.parent == models_folder and name in path.name for path in paths)
+    assert [path.stat().st_mtime_ns for path in paths] == written
+
+    # Earlier versions fitted no draft encoder.
+    draft.unlink()
+    monkeypatch.setattr("hair_pipeline.fitting.draft_encoder._MOST", 16)
+    mine = load_models(models_folder, "mine.pt", "cpu")
+    assert draft.is_file() and heads.stat().st_mtime_ns == written[0]
 
     source = example("short-dark")
     run = run_stages(mine, source, example("long-blonde"), Options(preset="fast"))

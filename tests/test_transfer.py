@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import pytest
 import torch
+from measures import iou, parsed_hair
 
 from hair_pipeline import (
-    PRESETS,
     HairError,
     Options,
     Photo,
     Shape,
     from_pillow,
-    mix,
     read_photo,
     run_stages,
     to_pillow,
@@ -20,7 +19,7 @@ from hair_pipeline import (
 )
 from hair_pipeline.imaging.filters import dilate, erode, mean_within, resize
 from hair_pipeline.labels import Brush, Label, among
-from hair_pipeline.networks.faces import _hidden_by
+from hair_pipeline.networks.faces import _Reading
 from hair_pipeline.previews import on_photo
 from hair_pipeline.stages.crop import crop_head
 from hair_pipeline.stages.objective import objective_mask
@@ -28,25 +27,9 @@ from hair_pipeline.stages.objective import objective_mask
 FAST = Options(preset="fast", skip=frozenset({"inpaint"}))
 
 
-@pytest.fixture(scope="module")
-def run(models, example):
-    return run_stages(models, example("short-dark"), example("long-blonde"), Options(preset="fast"))
-
-
 @pytest.fixture
 def again(run, models):
     return lambda **options: run_stages(models, run.source, run.reference, replace(FAST, **options)).result
-
-
-def parsed_hair(models, photo, face=None):
-    """Where the parser finds hair in a finished photo, and its mean colour."""
-    head = crop_head(models, photo, face)
-    hair = (on_photo(head, head.hair) > 0.5).float()
-    return hair, mean_within(photo.pixels, erode(hair, 4)).flatten()
-
-
-def iou(first, second):
-    return float((first * second).sum() / first.maximum(second).sum())
 
 
 def test_the_result_has_the_references_hair_and_the_sources_everything_else(run, models):
@@ -75,8 +58,8 @@ def test_a_run_repeats_exactly_and_a_known_photo_is_not_embedded_again(run, mode
     assert tasks_of_a_run() - tasks_of_a_run() == {"Embedding the head", "Inpainting the source"}
 
 
-def test_from_long_to_short_the_old_hair_is_gone(run, models):
-    result = run_stages(models, run.reference, run.source, Options(preset="fast")).result
+def test_from_long_to_short_the_old_hair_is_gone(run, shortened, models):
+    result = shortened.result
     old, _ = parsed_hair(models, run.reference.head.photo)
     hair, _ = parsed_hair(models, result.photo)
     bared = old * (dilate(result.hair, 10) < 0.1)
@@ -118,17 +101,19 @@ def test_a_mask_changes_the_shape(run, again, models, mode):
     assert iou(hair, wanted) > 0.7
 
 
-def test_brushes_set_the_labels(run):
+def test_brushes_set_the_labels(models, run):
     edits = torch.zeros(1, 1, 10, 10, dtype=torch.uint8)
     edits[..., 0, :], edits[..., 5:, :] = Brush.HAIR, Brush.BACKGROUND
-    hair = on_photo(run.source.head, objective_mask(run.source, run.aligned, Shape(edits=edits)).hair)
+    hair = on_photo(run.source.head, objective_mask(models, run.source, run.aligned, Shape(edits=edits)).hair)
     assert hair[..., 10:30, :].mean() > 0.95 and hair[..., 460:, :].max() < 0.05
 
 
 @pytest.mark.parametrize("brush", [Brush.REMOVE, Brush.BACKGROUND])
-def test_taking_long_hair_away_leaves_the_body_whole(run, brush):
-    plain = objective_mask(run.reference, run.reference)
-    bare = objective_mask(run.reference, run.reference, Shape(edits=torch.full((1, 1, 4, 4), brush, dtype=torch.uint8)))
+def test_taking_long_hair_away_leaves_the_body_whole(models, run, brush):
+    plain = objective_mask(models, run.reference, run.reference)
+    bare = objective_mask(
+        models, run.reference, run.reference, Shape(edits=torch.full((1, 1, 4, 4), brush, dtype=torch.uint8))
+    )
     body = among(plain.amodal, Label.NECK, Label.CLOTHES) > 0
     assert (among(plain.amodal, Label.NECK) * bare.removed > 0.5).any()
     assert bare.hair.max() < 0.01
@@ -155,13 +140,6 @@ def test_the_reference_face_chooses_the_haircut(run, models, example):
     assert areas[1] > 1.5 * areas[0]
     with pytest.raises(HairError, match="Reference: There is no face 3"):
         transfer(run.source, example("two-people"), reference_face=3)
-
-
-def test_a_mix_lies_between_its_two_haircuts(run):
-    mixed = mix(run.source, run.reference, 0.5, PRESETS["fast"])
-    heads = [latent.head for latent in (run.source, mixed, run.reference)]
-    for measure in (lambda head: head.hair.sum(), lambda head: mean_within(head.image, head.hair).mean()):
-        assert measure(heads[0]) < measure(heads[1]) < measure(heads[2])
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (500, 400)])
@@ -211,5 +189,5 @@ def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, example, sh
 def test_a_phantom_on_the_chin_is_no_second_face_but_a_cheek_to_cheek_neighbour_is(models, example):
     (face,) = models.faces(example("short-dark").pixels)
     width, height, _ = (face.amax(0) - face.amin(0)).tolist()
-    assert _hidden_by(face, face + torch.tensor([0, 0.55 * height, 0]))
-    assert not _hidden_by(face, face + torch.tensor([0.85 * width, 0, 0]))
+    assert _Reading(face, 1).hides(_Reading(face + torch.tensor([0, 0.55 * height, 0]), 1))
+    assert not _Reading(face, 1).hides(_Reading(face + torch.tensor([0.85 * width, 0, 0]), 1))

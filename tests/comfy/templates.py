@@ -243,7 +243,7 @@ def saved_haircut():
     """Keep a haircut as a file, and use it on anybody later."""
     align, objective, inpaint, blend, paste = stages("Load Haircut")
     text = (
-        "**Save Haircut** writes to output/haircuts. The file holds the person's picture.\n\n"
+        "**Save Haircut** writes to output/haircuts. The file holds the hair, and no face.\n\n"
         "Next time, delete both groups and choose the file in **Load Haircut**."
     )
     return [
@@ -254,7 +254,7 @@ def saved_haircut():
         ),
         column(
             embed("reference"),
-            place("HairSaveLatent", "Save Haircut", (280, 150), latent=From("Embed reference"), name="curly"),
+            place("HairSaveLatent", "Save Haircut", (280, 180), latent=From("Embed reference"), name="curly"),
             note(text, (280, 130)),
             group="Embed and save",
         ),

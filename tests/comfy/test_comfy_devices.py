@@ -22,7 +22,7 @@ plugin.__path__ = [sys.argv[1]]
 sys.modules["server"] = ModuleType("server")  # only previews need it, and it takes seconds to import
 sys.modules["server"].PromptServer = None
 from plugin.hair_pipeline import canvas, examples, read_photo
-from plugin.hair_pipeline.photo.crop import crop_head
+from plugin.hair_pipeline.stages.crop import crop_head
 from plugin.hair_pipeline.weights.catalogue import default_folder
 from plugin.nodes import folders, host
 

@@ -26,7 +26,7 @@ from prompts import (
     photo_of,
     shown,
 )
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import binary_fill_holes, binary_opening, distance_transform_edt
 
 
 @pytest.fixture(scope="module")
@@ -192,7 +192,9 @@ def test_any_size_channels_and_precision(comfy, channels, half, gain, size):
     result, new = comfy.pixels(run.outputs["photo"])[0], mask_of(comfy, run, "hair")
     assert changed(result[..., :3], np.asarray(photo))[new].mean() > 0.5
     if channels == 4:
-        assert np.abs(result[..., 3] - np.linspace(0, 255, size[0])).max() < 2
+        far = distance_transform_edt(~(new | mask_of(comfy, run, "uncovered"))) > 30
+        assert np.abs(result[..., 3] - np.linspace(0, 255, size[0]))[far].max() < 2
+        assert result[..., 3][distance_transform_edt(new) > 8].mean() > 250
 
 
 def test_one_source_goes_with_each_reference_of_a_batch(comfy, picture):
@@ -256,15 +258,25 @@ def test_a_colour_alone_needs_no_reference(comfy):
 
 
 @pytest.mark.parametrize(("first", "last"), [("transfer", "transfer"), ("crop source", "paste")])
-def test_a_cut_out_keeps_its_transparency_through_load_images_mask(comfy, first, last):
-    cut_out = photo_of(SOURCE)
-    alpha = np.full(cut_out.size[::-1], 255, np.uint8)
-    alpha[:20, :20] = 0
-    cut_out.putalpha(Image.fromarray(alpha))
+def test_a_cut_outs_alpha_follows_the_hair_through_load_images_mask(comfy, first, last):
+    person = binary_fill_holes(binary_opening(changed(levels(SOURCE), levels(SOURCE)[0, 0]), iterations=2))
+    cut_out = Image.fromarray((np.dstack([levels(SOURCE), 255 * person]) * person[..., None]).astype(np.uint8))
     prompt = (all_in_one() if last == "transfer" else five_stages()) | {"source": loaded(comfy, cut_out)}
     run = comfy.run(change(prompt, first, transparency=["source", 1]) | {"clear": node("MaskPreview", mask=[last, 3])})
-    assert_same(comfy.pixels(run.outputs["photo"])[0, ..., 3], alpha)
-    assert (mask_of(comfy, run, "clear") == (alpha == 0)).all()
+    alpha, hair = comfy.pixels(run.outputs["photo"])[0, ..., 3], mask_of(comfy, run, "hair")
+    assert (hair & ~person).sum() > 0.3 * hair.sum() and alpha[hair].min() > 120
+    far = distance_transform_edt(~(hair | mask_of(comfy, run, "uncovered"))) > 30
+    assert_same(alpha[far], 255 * person[far])
+    assert_same(comfy.pixels(run.outputs["clear"])[0, ..., 0], 255 - alpha)
+
+
+def test_less_detail_moves_both_nodes_further_from_the_references_hair(comfy, picture, hair):
+    half, none = (
+        comfy.pixels(comfy.run(change(five_stages(), "blend", detail=detail)).outputs["photo"])[0]
+        for detail in (0.5, 0)
+    )
+    assert 1 < np.abs(half - picture)[hair].mean() < np.abs(none - picture)[hair].mean()
+    assert_same(comfy.pixels(comfy.run(all_in_one(detail=0.5)).outputs["photo"])[0], half)
 
 
 def test_previews_have_the_size_of_their_outputs(comfy, whole, picture):
@@ -333,15 +345,29 @@ def test_a_wrong_connection_says_what_to_do(comfy, whole, name, inputs, advice):
     assert advice in run.error.lower()
 
 
-def save(comfy, name):
+def save(comfy, name, **inputs):
     prompt = embedded("reference", REFERENCE) | {
-        "save": node("HairSaveLatent", latent=["embed reference", 0], name=name)
+        "save": node("HairSaveLatent", latent=["embed reference", 0], name=name, **inputs)
     }
     return comfy.attempt(prompt)
 
 
-def test_a_saved_haircut_gives_the_same_result_and_a_damaged_one_is_refused(comfy, base, picture):
-    (file,) = save(comfy, "내 머리/long one").outputs["save"]["hair_saved"]
+def test_by_default_only_the_haircut_is_saved_which_is_a_reference_but_no_source(comfy, base, picture, hair):
+    (file,) = save(comfy, "cut").outputs["save"]["hair_saved"]
+    assert (base / "output" / "haircuts" / file).stat().st_size < 2e6
+    load = {"load": node("HairLoadLatent", file=file)}
+    run = comfy.run(change(five_stages(), "align", reference=["load", 0]) | load)
+    assert overlap(mask_of(comfy, run, "hair"), hair) > 0.93
+    assert np.abs(comfy.pixels(run.outputs["photo"])[0] - picture)[hair].mean() < 13
+    assert "holds no person" in comfy.attempt(change(five_stages(), "align", source=["load", 0]) | load).error
+
+    (whole,) = save(comfy, "cut", whole_photo=True).outputs["save"]["hair_saved"]
+    prompt = only(five_stages(), load=node("HairLoadLatent", file=whole), end=described(["align", 1]))
+    assert whole != file and comfy.run(change(prompt, "align", source=["load", 0])).outputs["end"]["range"][1] > 0.5
+
+
+def test_a_whole_saved_photo_gives_the_same_result_and_a_damaged_one_is_refused(comfy, base, picture):
+    (file,) = save(comfy, "내 머리/long one", whole_photo=True).outputs["save"]["hair_saved"]
     assert file == "내 머리/long one_00001.safetensors"
     assert save(comfy, "내 머리\\long one").outputs["save"]["hair_saved"] == ["내 머리/long one_00002.safetensors"]
     assert file in comfy.get("/object_info/HairLoadLatent").text.encode().decode("unicode_escape")
