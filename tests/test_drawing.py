@@ -112,6 +112,6 @@ def test_best_redraws_the_hair_in_steps_and_leaves_the_face(models, run):
     assert not ((result.photo.pixels != run.source.head.photo.pixels) & features_of(run)).any()
 
 
-def test_hidden_skin_is_drawn_about_as_near_to_the_truth_as_it_is_painted(models, example):
-    (painted, _), (drawn, _) = runpy.run_path(HIDDEN_SKIN)["errors"](models, example("grey-crop"), "fast")
-    assert drawn != painted and drawn < 1.25 * painted
+def test_drawn_skin_looks_more_like_the_hidden_skin_than_painted_skin_and_has_as_good_a_tone(models, example):
+    levels, lpips = runpy.run_path(HIDDEN_SKIN)["errors"](models, example("grey-crop"), "fast").T.tolist()
+    assert lpips[1] < 0.9 * lpips[0] and levels[1] < 1.25 * levels[0]

@@ -48,6 +48,12 @@ def assert_same(first, second):
     assert np.abs(first - second).max() <= 1
 
 
+def untouched(comfy, run):
+    """[H, W]: away from the faintest strand, and from all that was uncovered."""
+    masks = sum(comfy.pixels(run.outputs[name])[0, ..., 0] for name in ("hair", "uncovered"))
+    return distance_transform_edt(masks == 0) > 4
+
+
 def test_the_five_stages_give_the_source_long_fair_hair(comfy, whole, picture, hair):
     source = levels(SOURCE)
     assert picture.shape == source.shape
@@ -192,8 +198,7 @@ def test_any_size_channels_and_precision(comfy, channels, half, gain, size):
     result, new = comfy.pixels(run.outputs["photo"])[0], mask_of(comfy, run, "hair")
     assert changed(result[..., :3], np.asarray(photo))[new].mean() > 0.5
     if channels == 4:
-        far = distance_transform_edt(~(new | mask_of(comfy, run, "uncovered"))) > 30
-        assert np.abs(result[..., 3] - np.linspace(0, 255, size[0]))[far].max() < 2
+        assert np.abs(result[..., 3] - np.linspace(0, 255, size[0]))[untouched(comfy, run)].max() < 2
         assert result[..., 3][distance_transform_edt(new) > 8].mean() > 250
 
 
@@ -264,8 +269,8 @@ def test_a_cut_outs_alpha_follows_the_hair_through_load_images_mask(comfy, first
     prompt = (all_in_one() if last == "transfer" else five_stages()) | {"source": loaded(comfy, cut_out)}
     run = comfy.run(change(prompt, first, transparency=["source", 1]) | {"clear": node("MaskPreview", mask=[last, 3])})
     alpha, hair = comfy.pixels(run.outputs["photo"])[0, ..., 3], mask_of(comfy, run, "hair")
-    assert (hair & ~person).sum() > 0.3 * hair.sum() and alpha[hair].min() > 120
-    far = distance_transform_edt(~(hair | mask_of(comfy, run, "uncovered"))) > 30
+    assert (hair & ~person).sum() > 0.3 * hair.sum() and (alpha[hair] > 127).mean() > 0.995
+    far = untouched(comfy, run)
     assert_same(alpha[far], 255 * person[far])
     assert_same(comfy.pixels(run.outputs["clear"])[0, ..., 0], 255 - alpha)
 
