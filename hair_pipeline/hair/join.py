@@ -48,7 +48,7 @@ def _bands(light: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float) -> Tensor:
-    """[1, 3, H, W] from 0 to about 1: the reference's colour, shaded largely by the generator, with the detail of either."""
+    """[1, 3, H, W] from 0 to about 1: the reference's colour, shaded by both, with the detail of either."""
     enlarge, reduce = partial(resize, size=size_of(drawn.alpha)), partial(resize, size=window.size(canvas.CELL))
     weight, confidence = reduce(drawn.alpha) + 1e-5, reduce(layer.confidence)
     known = weight * (confidence + 0.05)
@@ -61,8 +61,10 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     copied = layer.straight * smoothstep(busier, 4.5, 2.5)
 
     lacking = own_shading - shading
-    lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(layer.seen, 6))
-    locks = locks.expand_as(own_locks).lerp(own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied))
+    lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(layer.seen, 6) + 0.5 * blur(layer.exact, 6))
+    locks = locks.expand_as(own_locks).lerp(
+        own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied * (1 - 0.6 * layer.exact))
+    )
     broad = shading - mean_within(shading, weight) + detail * _OWN_SHADING * lacking + locks
 
     # The two sets of strands are unrelated, so their variances add up. The generator's make up what the reference's
@@ -82,7 +84,8 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
 def hair_opacity(
     drawn: Unmixed, layer: HairLayer, objective: Objective, window: Window, detail: float, seed: int
 ) -> Tensor:
-    """[1, 1, H, W]: the render's outline, with loose strands. Curls keep their own, where that runs alike."""
+    """[1, 1, H, W]: the render's outline, with loose strands. The reference keeps its own where its photo shows
+    that clearly, and curls keep theirs wherever it runs alike."""
     size, per_cell = size_of(drawn.alpha), window.per_cell(drawn.alpha)
     shape, front, labels = (window.of(part) for part in (objective.hair, objective.front, objective.amodal))
     flesh, laid = among(labels, *FLESH), resize(drawn.alpha, size_of(shape))
@@ -92,6 +95,8 @@ def hair_opacity(
     face = blur(dilate(among(labels, *FACE, Label.EAR), 2), 2)
     own = (1 - layer.straight).maximum(0.6 * face * layer.seen)
     alpha = drawn.alpha.lerp(layer.alpha, resize(detail * own * alike * rim, size))
+    wisps = layer.alpha * resize(blur(dilate(shape, 18), 3), size)
+    alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face), size))
 
     # Hair that lies close to the skull has no length to stray with.
     free = (1 - face) * smoothstep(blur(laid * (1 - flesh), 10), 0.15, 0.45)
@@ -115,17 +120,17 @@ def lighting_of(
     with reduced_precision(alpha.device):
         lighting = joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
     # It has learned nothing of thin hair, which takes the light of the hair beside it.
-    # Its tints follow the skin's, as real people's hair does, so only its lightness is used.
-    grey = torch.cat([part.mean(1, keepdim=True) for part in lighting[:3]], 1)
-    gain, flare, contrast = spread(_BOLDNESS * grey, alpha.square() + 1e-5, 2.5).split(1, 1)
-    return Lighting(gain, flare, contrast - mean_within(contrast, alpha), lighting.shadow)
+    # Its tints and its flare follow the skin and the backdrop, and would change the hair's colour.
+    grey = torch.cat([lighting.gain.mean(1, keepdim=True), lighting.contrast], 1)
+    gain, contrast = spread(_BOLDNESS * grey, alpha.square() + 1e-5, 2.5).split(1, 1)
+    return Lighting(gain, torch.zeros_like(gain), contrast - mean_within(contrast, alpha), lighting.shadow)
 
 
 def lit(colour: Tensor, alpha: Tensor, lighting: Lighting, strength: float) -> Tensor:
     """[1, 3, H, W] hair in 0..1, in the joiner's light. Its mean stays: one photo cannot tell dye from light."""
     shaded = lighting.lit(colour, alpha, strength).clamp_min_(0)
     before, after = (log_colour(mean_within(one, alpha)) for one in (colour, shaded))
-    return rolled_off(from_log(log_colour(shaded) + before - after))
+    return rolled_off(shaded * (before - after).exp())
 
 
 def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

@@ -18,7 +18,7 @@ _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
 EYES = Window(24, 28, 31, 42)
 _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
 _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
-_RESAMPLING = 1.1  # makes up for the detail that warping and pasting lose
+_RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
 
@@ -108,12 +108,12 @@ def relight(colour: Tensor, alpha: Tensor, per_cell: int, old: Light, new: Light
     colour = colour * (-0.7 * strength * old.cast.clamp(-0.3, 0.3)).exp()
     colour = colour - min(strength, 1) * _sky_light(colour, alpha, per_cell)
     gain = (0.7 * strength * (exposure + new.cast.clamp(-0.3, 0.3))).exp()
-    lift = strength * 0.7 * _beyond(new.black.clamp_max(0.2) - old.black.mean().clamp_max(0.2), 0.03)
+    lift = strength * 0.6 * _beyond(new.black.clamp_max(0.2) - old.black.mean().clamp_max(0.2), 0.08)
     colour = colour * (gain - lift) + lift
     return colour.lerp(colour.mean(1, keepdim=True), (strength * (1 - new.colourful)).clamp(0, 1)).clamp_(0, 1)
 
 
 def refocus(layer: Tensor, times: Tensor, per_cell: int) -> Tensor:
     """A [1, C, H, W] layer, for a photo that is `times` as sharp as its own."""
-    gain = (_RESAMPLING * times).clamp(0.2, 1.3)
+    gain = (_RESAMPLING * times).clamp(0.2, 1.5)
     return blur(layer, per_cell / _FOCUS_SCALE).lerp_(layer, gain)

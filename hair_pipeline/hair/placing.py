@@ -33,7 +33,7 @@ class Placed:
 def _lean(head: Head) -> float:
     """Canvas pixels across for each one down, along the photo's vertical. A head tilted far has tilted its body too."""
     x, y = affine.invert(head.to_photo)[:, 1].tolist()
-    angle = math.atan2(x, y)
+    angle = math.remainder(math.atan2(x, y), math.pi / 2)  # a photo may lie on any of its sides
     return angle * math.exp(-((angle / 0.5) ** 4))
 
 

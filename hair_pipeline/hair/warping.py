@@ -26,6 +26,7 @@ class HairLayer(NamedTuple):
     colour: Tensor  # [1, 3, H, W]
     alpha: Tensor  # [1, 1, H, W] the reference's own opacity
     confidence: Tensor  # [1, 1, H, W] how far the detail of `colour` is the hair's own
+    measured: Tensor  # [1, 1, H, W] 1 where the photo shows `alpha` clearly, and no turn has moved it
     seen: Tensor  # [1, 1, h, w] in canvas pixels: 1 where the reference shows this part, 0 where patches grew it
     exact: Tensor  # [1, 1, h, w] 1 where it is seen and hardly stretched
     straight: Tensor  # [1, 1, 1, 1] 0 for coils, 1 for long parallel strands
@@ -66,8 +67,9 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     """The new hair, in a window of the source's canvas."""
     hair = firm_hair(reference)
     if not (objective.hair > 0.5).any():
-        pictures, nowhere = hair.new_zeros(1, 5, *window.size(per_cell)), torch.zeros_like(window.of(hair))
-        return HairLayer(*pictures.split([3, 1, 1], 1), nowhere, nowhere, straightness(reference))
+        pictures, nowhere = hair.new_zeros(1, 6, *window.size(per_cell)), torch.zeros_like(window.of(hair))
+        colour, alpha, confidence, measured = pictures.split([3, 1, 1, 1], 1)
+        return HairLayer(colour, alpha, confidence, measured, nowhere, nowhere, straightness(reference))
     if not hair.any():
         raise HairError("The reference shows no hair to fill the painted shape with. Choose another reference.")
     shares = _shares(torch.cat([hair, erode(reference.inside, 2)], 1), warp, objective)
@@ -78,7 +80,7 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
     inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
     solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner, per_cell)
-    layer = torch.cat([cut.colour, cut.alpha, solid], 1)
+    layer = torch.cat([cut.colour, cut.alpha, solid, cut.measured * (len(shares) == 1)], 1)
     read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
@@ -87,10 +89,9 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     wanted = objective.hair.maximum(objective.front * erode(dilate(objective.hair, 6), 4))
     patches, gains = grow_unseen(small, reference, warp, objective, shares, wanted, window)
     unseen = Window.around((1 - seen) * dilate(wanted, 12) > 0.004).within(window)
-    gains = torch.cat([gains, torch.ones_like(gains[:, :2])], 1) * (1 - seen)
+    gains = torch.cat([gains, torch.ones_like(gains[:, :2]), torch.zeros_like(seen)], 1) * (1 - seen)
     grown = stitch(read, patches, unseen.positions(per_cell, hair.device))
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
     exact = (shares * _unstretched(warp.flows, _EXACT)).sum(0, keepdim=True)
-    return HairLayer(
-        *shown.clamp_(0, 1).split([3, 1, 1], 1), window.of(seen), window.of(exact), straightness(reference)
-    )
+    colour, alpha, confidence, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
+    return HairLayer(colour, alpha, confidence, measured, window.of(seen), window.of(exact), straightness(reference))
