@@ -47,6 +47,7 @@ class Light:
 
     black: Tensor  # [1, 3, 1, 1] its darkest colour
     white: Tensor  # [1, 1, 1, 1] its highest level
+    ambient: Tensor  # [1, 3, 1, 1] the mean colour of its background
     cast: Tensor  # [1, 3, 1, 1] logarithm of the light's colour
     colourful: Tensor  # [1, 1, 1, 1] 0 for black and white
     sharpness: Tensor  # [1, 1, 1, 1] the finest detail around the eyes, against the next coarser

@@ -45,7 +45,7 @@ def test_loose_strands_follow_the_seed_and_leave_only_the_free_outline(radius, a
     hair, across = (beyond < 0).float(), grain(stripes(angle), WHOLE)
 
     def drawn(free, seed=seed):
-        return flyaways(hair, free, across, straight, per_cell, seed)
+        return flyaways(hair, free, torch.zeros_like(free), across, straight, per_cell, seed)
 
     loose = drawn(WHOLE)
     assert loose.shape == (1, 1, 12 * per_cell, 12 * per_cell) and 0 <= loose.min() <= loose.max() <= 1

@@ -82,7 +82,7 @@ def _front(placed: Placed, reference: Head, source: Head, ears: Tensor) -> Tenso
     cheeks = resize(smoothstep(_below_ears(source), 5, 30) * (1 - blur(dilate(over_face, 3), 1.4)), canvas.SIZE)
     front = erode(1 - among(source.amodal, Label.BACKGROUND), 2) * among(source.amodal, Label.EAR)
     front = front * smoothstep(resize(blur(dilate(ears, 1), 1), canvas.SIZE), 0.3, 0.7)
-    front = front.maximum(smoothstep(cheeks, 0.4, 0.8) * erode(among(source.labels, *FACE), 1))
+    front = front.maximum(smoothstep(cheeks, 0.4, 0.8) * erode(among(source.labels, *FACE), 2))
     return blur(front.maximum(always_in_front(source)), 0.8)
 
 
@@ -102,9 +102,9 @@ def fit_to_head(shaper: Shaper, placed: Placed, reference: Head, source: Head) -
     shape = shape.maximum(chinks)
     turned = shape.new_full((1, 1, 1, 1), placed.turned)
     mended = shaper(smoothstep(shape, 0.35, 0.65), _mask(source.amodal, *FACE), 1 - background, turned).sigmoid()
-    # Between like views the outline is the real one, but for the bites that hands and ears take out of it.
-    bites = blur(dilate(erode((mended - shape > 0.5).float(), 2), 4), 1)
-    shape = shape.lerp(mended, bites.maximum(turned))
+    # Between like views the outline is the real one, but around the bites that hands and ears take out of it.
+    bites = blur(dilate(erode((mended - shape > 0.5).float(), 2), 16), 3)
+    shape = shape.lerp(mended, bites.clamp_min(min(4 * placed.turned, 1)))
     # Beside shaved temples the skull keeps its own outline.
     clear = (parts[:, EMPTY, None] > 0.5) & (blur(shape, 4) > 1.5 * blur(parts[:, BODY, None] * (1 - shape), 4))
     shape = smoothstep(resize(blur(_ended(shape), 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)

@@ -24,15 +24,20 @@ def _splatted(points: Tensor, weights: Tensor, size: tuple[int, int]) -> Tensor:
     return picture.view(1, 1, *size)
 
 
-def flyaways(hair: Tensor, free: Tensor, across: Tensor, straight: float, per_cell: int, seed: int) -> Tensor:
+def flyaways(
+    hair: Tensor, free: Tensor, hairline: Tensor, across: Tensor, straight: float, per_cell: int, seed: int
+) -> Tensor:
     """The opacity of loose strands, with `per_cell` pixels to a cell.
 
-    The pictures are in canvas pixels: [1, 1, h, w] masks of the hair and of where its outline lies in the open, and
-    the [1, 2, h, w] `grain` of its strands. `straight` is 0 for coils, whose strands are short and curl tightly.
+    The pictures are in canvas pixels: [1, 1, h, w] masks of the hair and of where its outline lies in the open or
+    on the face, and the [1, 2, h, w] `grain` of its strands.
+    `straight` is 0 for coils, whose strands are short and curl tightly.
     """
     zoom, device = per_cell / canvas.CELL, hair.device
     size = (round(hair.shape[2] * zoom), round(hair.shape[3] * zoom))
-    hair, free, across = hair.cpu(), free.cpu(), across.cpu()  # small steps, which repeat exactly there
+    hair, free, hairline, across = (
+        part.cpu() for part in (hair, free, hairline, across)
+    )  # small steps, which repeat exactly there
     soft = blur(hair, 2.5)
     outward = -torch.cat(torch.gradient(soft, dim=(3, 2)), 1)
     slope = energy(outward).sqrt()
@@ -41,7 +46,7 @@ def flyaways(hair: Tensor, free: Tensor, across: Tensor, straight: float, per_ce
     along = torch.cat([angle.cos(), angle.sin()], 1)
     leaving = (along * outward).sum(1, keepdim=True)
     ends = smoothstep(leaving.abs(), 0.4, 0.9) * smoothstep(outward[:, 1:], 0, 0.6)  # there every lock tapers
-    outline = (slope * free * (soft > 0.5) * (1 + 6 * ends + 3 * (1 - straight))).flatten()
+    outline = (slope * (soft > 0.5) * (free * (1 + 6 * ends + 3 * (1 - straight)) + 7 * hairline)).flatten()
     # Each pixel has its own dice, so a slightly different outline keeps most of its strands.
     random = torch.Generator().manual_seed(seed % 2**64)
     dice = torch.randn(7, len(outline), generator=random, device="cpu")
@@ -54,10 +59,10 @@ def flyaways(hair: Tensor, free: Tensor, across: Tensor, straight: float, per_ce
     # A strand sets out along its neighbours, away from the crown and out of the hair.
     along = along * (8 * leaving * slope + 0.3 * along[:, 1:]).sign()
     # Where hair does not end, it bends over and follows the outline.
-    along = along - outward * (along * outward).sum(1, keepdim=True) * 0.75 * straight * (1 - ends)
+    along = along - outward * (along * outward).sum(1, keepdim=True) * 0.75 * straight * (1 - ends.maximum(hairline))
     way = along + outward * (0.08 + 0.5 * (1 - straight) ** 2)
     locks = speckle(size_of(hair), 5, seed, hair.device)
-    length = (3.5 + 9 * straight) * (0.3 + 0.7 * free) * (0.3 * locks).exp()
+    length = (3.5 + 9 * straight) * (0.3 + 0.7 * free + 0.1 * hairline) * (0.3 * locks).exp()
     way, length = way[0].flatten(1).T[roots], (length.flatten()[roots] * (0.5 * dice[3]).exp()).clamp_max(40)[:, None]
     done = torch.linspace(0, 1, _STEPS, device="cpu")
     curl = 0.6 + 2.2 * (1 - straight) ** 2

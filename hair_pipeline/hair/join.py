@@ -2,11 +2,10 @@
 
 from functools import partial
 
-import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.colour import from_log, log_colour, rolled_off
+from ..imaging.colour import from_log, log_colour
 from ..imaging.filters import (
     blur,
     blur_within,
@@ -15,14 +14,11 @@ from ..imaging.filters import (
     mean_within,
     opaque,
     resize,
-    resize_labels,
     size_of,
     smoothstep,
     spread,
 )
 from ..labels import FACE, FLESH, SKINS, Label, among
-from ..networks.joiner import PIXELS_PER_CELL, Joiner, Lighting
-from ..networks.layers import reduced_precision
 from ..values import Objective, Overlay, Plate
 from ..window import Window
 from .flyaways import flyaways
@@ -35,8 +31,7 @@ from .warping import HairLayer
 _STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then come locks, then light and shade
 _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
-_TINTS = 0.3  # more of the reference's broad tints, such as those of dyed ends
-_BOLDNESS = 0.7  # of the joiner, which learned on hair that the generator had not shaded
+_SCATTER = (-0.2, 0.05, 0.2)  # red light spreads under the skin, so shadows on it are warm
 _SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
 
 
@@ -60,9 +55,12 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     busier = mean_within(theirs, known) / ours
     copied = layer.straight * smoothstep(busier, 4.5, 2.5)
 
+    # Highlights have a tint of their own, which the generator's are given.
+    slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-4
+    tint = (slope / slope.mean()).clamp(0.85, 1.15)
     lacking = own_shading - shading
     lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(layer.seen, 6) + 0.5 * blur(layer.exact, 6))
-    locks = locks.expand_as(own_locks).lerp(
+    locks = (tint * locks).lerp(
         own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied * (1 - 0.6 * layer.exact))
     )
     broad = shading - mean_within(shading, weight) + detail * _OWN_SHADING * lacking + locks
@@ -72,11 +70,8 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     share = detail * layer.confidence * enlarge(1 - 0.8 * copied * (1 - layer.exact))
     wanted = 1 + detail * (busier.clamp(_SOFTEST, 1) - 1)
     left = wanted * (1 - (blur_within(theirs * reduce(share), weight, 5) / (wanted * ours)).minimum(reduce(share)))
-    light = enlarge(broad) + strands * enlarge(left.clamp_min(0).sqrt()) + own_strands * share.sqrt()
+    light = enlarge(broad) + strands * enlarge(tint * left.clamp_min(0).sqrt()) + own_strands * share.sqrt()
 
-    slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-5  # the tint of highlights
-    tints = (own_shading - own_shading.mean(1, keepdim=True)) * _TINTS
-    light = light + light.mean(1, keepdim=True) * (slope / slope.mean() - 1) / 2 + enlarge(tints)
     mean = mean_within(reduce(layer.colour), weight * (reduce(layer.alpha) + 0.05))
     return from_log(light + log_colour(mean) - mean_within(reduce(light.exp()), weight).log()).clamp_min_(0)
 
@@ -95,42 +90,21 @@ def hair_opacity(
     face = blur(dilate(among(labels, *FACE, Label.EAR), 2), 2)
     own = (1 - layer.straight).maximum(0.6 * face * layer.seen)
     alpha = drawn.alpha.lerp(layer.alpha, resize(detail * own * alike * rim, size))
+    unbitten = smoothstep(blur(dilate(blur(laid - theirs, 5), 12), 4), 0.8, 0.6)
     wisps = layer.alpha * resize(blur(dilate(shape, 18), 3), size)
-    alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face), size))
+    alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face) * unbitten, size))
 
-    # Hair that lies close to the skull has no length to stray with.
+    # Hair that lies close to the skull has no length to stray with, and at the hairline it is short and fine.
     free = (1 - face) * smoothstep(blur(laid * (1 - flesh), 10), 0.15, 0.45)
+    roots = face * (1 - dilate(front, 4))
     across = grain(resize(drawn.hair[:, 1:2], size_of(shape)), erode(laid, 2) + 1e-4 * laid)
-    alpha = alpha + (1 - alpha) * flyaways(laid, free, across, float(layer.straight), per_cell, seed)
+    alpha = alpha + (1 - alpha) * flyaways(laid, free, roots, across, float(layer.straight), per_cell, seed)
 
     # Hair behind the head comes right up to it, also where the render's jaw is wider than the photo's.
     wanted = shape.maximum(front * erode(dilate(shape, 6), 4))
     tucked = smoothstep(blur(wanted.maximum(flesh), 3), 0.8, 0.98) * wanted
-    tucked = tucked * blur(dilate(flesh, 4) * dilate(1 - flesh, 1), 1)
+    tucked = tucked * blur(dilate(flesh, 4) * dilate(1 - flesh, 2), 0.8)
     return alpha.maximum(resize(tucked, size)) * resize(1 - front, size)
-
-
-def lighting_of(
-    joiner: Joiner, colour: Tensor, alpha: Tensor, objective: Objective, bare: Tensor, window: Window
-) -> Lighting:
-    """For hair of a window, laid on the RGB map `bare`."""
-    size = window.size(PIXELS_PER_CELL)
-    under, inside = (window.of(part, PIXELS_PER_CELL) for part in (bare, objective.head.inside))
-    colour, alpha = resize(colour, size), resize(alpha, size)
-    with reduced_precision(alpha.device):
-        lighting = joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
-    # It has learned nothing of thin hair, which takes the light of the hair beside it.
-    # Its tints and its flare follow the skin and the backdrop, and would change the hair's colour.
-    grey = torch.cat([lighting.gain.mean(1, keepdim=True), lighting.contrast], 1)
-    gain, contrast = spread(_BOLDNESS * grey, alpha.square() + 1e-5, 2.5).split(1, 1)
-    return Lighting(gain, torch.zeros_like(gain), contrast - mean_within(contrast, alpha), lighting.shadow)
-
-
-def lit(colour: Tensor, alpha: Tensor, lighting: Lighting, strength: float) -> Tensor:
-    """[1, 3, H, W] hair in 0..1, in the joiner's light. Its mean stays: one photo cannot tell dye from light."""
-    shaded = lighting.lit(colour, alpha, strength).clamp_min_(0)
-    before, after = (log_colour(mean_within(one, alpha)) for one in (colour, shaded))
-    return rolled_off(shaded * (before - after).exp())
 
 
 def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -155,7 +129,7 @@ def join(
 ) -> Overlay:
     """The plate with the render's skin, then the hair's shadow, then the hair.
 
-    `shadow` is a `Lighting`'s, and `bare` the RGB map under the hair.
+    `shadow` is the logarithm of a gain, in canvas pixels, and `bare` the RGB map under the hair.
     """
     per_cell, enlarge = window.per_cell(alpha), partial(resize, size=size_of(alpha))
     labels, laid = window.of(objective.amodal), resize(alpha, window.size(canvas.CELL))
@@ -164,12 +138,18 @@ def join(
     behind = behind * pores(objective, window, per_cell)
 
     person = 1 - among(labels, Label.BACKGROUND, Label.FEATURE).maximum(window.of(objective.head.hands))
-    near = smoothstep(blur(laid, 5), 0.01, 0.25) * blur(person, 1.4)
-    roots = near * blur(erode(among(labels, *SKINS), 1) * drawn.skin, 1.4)
+    near = smoothstep(blur(laid, 9), 0.01, 0.2) * blur(person, 1.4)
+    roots = (
+        smoothstep(blur(laid, 5), 0.01, 0.25)
+        * blur(person, 1.4)
+        * blur(erode(among(labels, *SKINS), 1) * drawn.skin, 1.4)
+    )
     fine = drawn.shade.clamp(-0.03, 0.7) * enlarge(roots)
     # The render's roots bring some of the shadow with them.
-    cast = (resize(shadow, size_of(laid)) * near + blur(resize(fine, size_of(laid)), 1.4)).clamp_max(0).exp()
-    light = (1 - alpha) * opaque(enlarge(cast) * (1 - fine))
+    cast = (shadow * near + blur(resize(fine, size_of(laid)), 1.4) / 2).clamp_max(0)
+    scatter = 1 + blur(among(labels, *FLESH), 1) * laid.new_tensor(_SCATTER).view(1, 3, 1, 1)
+    depth = enlarge(cast) + (1 - fine).log()
+    light = (1 - alpha) * opaque((depth * enlarge(scatter)).exp())
     cover = window.of(plate.cover, per_cell)
     add = (opaque(behind) * (cover * window.of(plate.opacity, per_cell)) * light).addcmul_(opaque(colour), alpha)
     return Overlay((1 - cover) * light, add, alpha, cover * (1 - alpha), window, below=plate.below)

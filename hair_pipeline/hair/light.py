@@ -75,8 +75,9 @@ def measure_light(photo: Photo, to_photo: Tensor, image: Tensor, inside: Tensor,
     excess = ratios - ratios.clamp(ratios.new_tensor(_SKIN_LOW), ratios.new_tensor(_SKIN_HIGH))
     colourful = smoothstep(chroma(canvas.crop_of(image)).mean(), 0.003, 0.015)
     cast = torch.stack([excess[0], 0 * excess[0], -excess[1]]) * colourful
+    ambient = mean_within(image, inside * (among(labels, Label.BACKGROUND) + 1e-3))
     sharp = sharpness(window_of(photo, to_photo, EYES, _FOCUS_SCALE, image.device))
-    return Light(*(part.view(1, -1, 1, 1) for part in (black, white, cast - cast.mean(), colourful, sharp)))
+    return Light(*(part.view(1, -1, 1, 1) for part in (black, white, ambient, cast - cast.mean(), colourful, sharp)))
 
 
 def _beyond(value: Tensor, slack: float) -> Tensor:

@@ -26,7 +26,7 @@ from ..imaging.filters import (
 from ..labels import FLESH, SKINS, Label
 
 _CLEAR, _SOLID = 0.2, 0.92  # shares of the hair's colour at which a pixel holds no hair, and nothing else
-_SHADOW = 0.4  # on skin, a share up to this is the hair's shadow
+_SHADOW = 0.5  # on skin, a share up to this is the hair's shadow
 
 
 class Unmixed(NamedTuple):
@@ -35,7 +35,7 @@ class Unmixed(NamedTuple):
     hair: Tensor  # [1, 3, H, W] logarithm of its colour, continued where there is none
     alpha: Tensor  # [1, 1, H, W]
     under: Tensor  # [1, 3, H, W] logarithm of the colour of what it lies on, without its shade
-    shade: Tensor  # [1, 3, H, W] the light that fine hairs and shadow take from that
+    shade: Tensor  # [1, 1, H, W] the light that fine hairs and shadow take from that
     skin: Tensor  # [1, 1, h, w] in canvas pixels: 1 where that is skin
 
 
@@ -64,8 +64,7 @@ def unmix(render: Tensor, chances: Tensor, shape: Tensor) -> Unmixed:
     alpha = (alpha * enlarged(most)).maximum(enlarged(least.maximum(smoothstep(blur(shape, 7), 0.85, 0.98))))
 
     whole, near = log_colour(render), enlarged(1 - blur(bare, 1.4))
-    gain = (whole - log_colour(back.lerp(front, alpha))).clamp_(-0.9, 0.3)
-    gain = gain.mean(1, keepdim=True).lerp(gain, 0.6 * (1 - alpha)) * near
+    gain = (whole - log_colour(back.lerp(front, alpha))).mean(1, keepdim=True).clamp_(-0.9, 0.3) * near
 
     # The backdrop's light wraps around the rim. The photo's own is put there later.
     rim = smoothstep(blur(resize(alpha, size_of(shape)).maximum(flesh), 4), 0.99, 0.85)

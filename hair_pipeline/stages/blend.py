@@ -10,8 +10,9 @@ from .. import canvas
 from ..errors import HairError
 from ..hair.attributes import firm_hair
 from ..hair.draft import bare_head, draft_of
-from ..hair.join import hair_colour, hair_opacity, join, lighting_of, lit
+from ..hair.join import hair_colour, hair_opacity, join
 from ..hair.light import Dye, recolour, refocus, relight
+from ..hair.lighting import lighting_of, lit, shadow_of, unlike
 from ..hair.matte import cut_out
 from ..hair.plate import paint_plate
 from ..hair.unmixing import unmix
@@ -105,6 +106,7 @@ def draw(
     settings: BlendSettings,
     detail: float,
     progress: Progress,
+    recolouring: float = 0,
 ) -> Blended:
     """The source of `start`, a mix of the earlier stages' latents, with the hair of a window's `layer`."""
     plate = start.plate if isinstance(start, Inpainted) else paint_plate(models, objective)
@@ -118,8 +120,10 @@ def draw(
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
-    colour = lit(colour, alpha, lighting, settings.relight)
-    overlay = join(drawn, colour, alpha, settings.shadow * lighting.shadow, objective, plate, bare, window)
+    colour = lit(colour, alpha, lighting, settings.relight, recolouring)
+    overlay = join(
+        drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
+    )
     f = start.f.clone()
     window.of(f).copy_(view.f)
     return Blended(objective.head, start.generator, start.seed, view.w, f, overlay)
@@ -158,5 +162,6 @@ def blend(
     window = hair_window(objective)
     layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dye)
     start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
-    blended = draw(models, start, objective, layer, window, settings, detail, progress)
+    recolouring = unlike(head.light, aligned.head.light) if dye is None else 0
+    blended = draw(models, start, objective, layer, window, settings, detail, progress, recolouring)
     return replace(blended, overlay=replace(blended.overlay, notes=_notes(aligned.head)))
