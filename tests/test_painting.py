@@ -35,7 +35,7 @@ def test_a_hairline_laid_on_its_own_skin_gives_the_photo_back(dark, light, seed)
     image = skin.lerp(front, blur(hair, 2)) * (1 - 0.2 * hair * speckle((64, 64), 1, seed, CPU).abs().clamp_max(2))
     labels = torch.where(hair > 0, Label.HAIR, Label.SKIN).byte()
     line = hairline(image, image, front, labels, hair, torch.ones_like(hair))
-    assert ((skin * (1 - line.shade)).lerp(line.colour, line.alpha) - image).abs().mean() < 0.01
+    assert (skin.lerp(line.colour, line.alpha) - image).abs().mean() < 0.01
     assert line.alpha[..., :12, :].min() > 0.97 and not line.alpha[..., 40:, :].any()
 
 

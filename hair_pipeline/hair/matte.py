@@ -37,7 +37,6 @@ class Matte(NamedTuple):
 
     colour: Tensor  # [1, 3, H, W] the hair's own colour, continued smoothly where there is none
     alpha: Tensor  # [1, 1, H, W]
-    shade: Tensor  # [1, 1, H, W] the light that fine hairs and shadow take from the skin along the hairline
     measured: Tensor  # [1, 1, H, W] 1 where `alpha` was read from the pixels, 0 where it is a guess
     window: Window
 
@@ -137,7 +136,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     # Beads and earrings stay behind, and hair closes over them.
     beads = resize(blur(dilate(among(labels, Label.EARRING) * (blur(hair, 7) > 0.7), 3), 1), size_of(image))
     colour, alpha = colour.lerp_(front, beads), alpha.maximum(beads)
-    return Matte(colour, alpha, roots.shade, resize(sure, size_of(image)).lerp(roots.measured, roots.zone), window)
+    return Matte(colour, alpha, resize(sure, size_of(image)).lerp(roots.measured, roots.zone), window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:

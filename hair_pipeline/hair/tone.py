@@ -5,8 +5,6 @@ from torch import Tensor
 
 from ..imaging.filters import TOE, spread
 
-_SHEEN = 0.14  # the most light that a glancing angle adds
-
 
 def broad_tone(colour: Tensor, weight: Tensor) -> Tensor:
     """The local RGB of the pixels that `weight` picks, continued everywhere."""
