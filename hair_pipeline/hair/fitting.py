@@ -68,13 +68,6 @@ def _gaps(parts: Tensor, source: Head, in_front: Tensor) -> Tensor:
     return hidden.maximum(scalp).maximum(rim)
 
 
-def _sideburns(shape: Tensor, source: Head) -> Tensor:
-    """The source's hair in front of a bare ear. It grows there under any haircut, and joins that to the beard."""
-    depth, ears = _below_ears(source), _mask(source.labels, Label.EAR)
-    temples = _mask(source.amodal, *FACE) * dilate(ears, 5) * smoothstep(depth, -30, -20) * smoothstep(depth, 45, 35)
-    return _mask(source.labels, Label.HAIR) * temples * dilate(shape, 6)
-
-
 def _ended(shape: Tensor) -> Tensor:
     """Hair that runs off the canvas ends before that, in rounded locks."""
     height = canvas.positions(SIZE, shape.device)[:, 1:]
@@ -112,7 +105,6 @@ def fit_to_head(shaper: Shaper, placed: Placed, reference: Head, source: Head) -
     # Between like views the outline is the real one, but around the bites that hands and ears take out of it.
     bites = blur(dilate(erode((mended - shape > 0.5).float(), 2), 16), 3)
     shape = shape.lerp(mended, bites.clamp_min(min(4 * placed.turned, 1)))
-    shape = shape.maximum(_sideburns(shape, source))
     # Beside shaved temples the skull keeps its own outline.
     clear = (parts[:, EMPTY, None] > 0.5) & (blur(shape, 4) > 1.5 * blur(parts[:, BODY, None] * (1 - shape), 4))
     shape = smoothstep(resize(blur(_ended(shape), 0.7), canvas.SIZE, sharp=True), 0.35, 0.65)
