@@ -1,6 +1,7 @@
 """Strands, and what is done to hair's own pixels."""
 
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from hair_pipeline import Options, canvas, run_stages
 from hair_pipeline.hair.attributes import firm_hair
 from hair_pipeline.hair.flyaways import flyaways
 from hair_pipeline.hair.haze import haze, without_backdrop
+from hair_pipeline.hair.light import relight
 from hair_pipeline.hair.strands import grain, speckle
 from hair_pipeline.hair.unmixing import unmix
 from hair_pipeline.imaging.colour import from_log
@@ -113,3 +115,14 @@ def test_hair_below_the_canvas_is_removed_too(models, example, long_haired):
 def test_long_hair_ends_before_the_canvas_does(models, example, long_haired):
     hair = run_stages(models, example("short-dark"), long_haired, Options("fast")).objective.hair
     assert hair[..., 460, :].sum() > 40 and hair[..., -8:, :].max() < 0.1
+
+
+def test_relighting_takes_the_sky_off_black_hair_and_leaves_dye_alone(dark):
+    def relit(*rgb):
+        colour = torch.tensor(rgb).view(1, 3, 1, 1).expand(1, 3, 64, 64)
+        neutral = replace(dark.light, cast=torch.zeros_like(dark.light.cast))
+        return relight(colour, torch.ones(1, 1, 64, 64), 8, neutral, neutral, 1).mean((0, 2, 3))
+
+    assert relit(0.06, 0.12, 0.17).std() < 0.01
+    for dye in ((0.62, 0.55, 0.72), (0.1, 0.25, 0.7)):  # lilac and blue
+        assert relit(*dye).tolist() == pytest.approx(dye, abs=0.01)

@@ -9,6 +9,7 @@ from ..imaging.colour import from_log, log_colour
 from ..imaging.filters import (
     blur,
     blur_within,
+    chroma,
     dilate,
     erode,
     mean_within,
@@ -31,6 +32,7 @@ from .warping import HairLayer
 _STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then come locks, then light and shade
 _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
+_DYED = (0.1, 0.2)  # hair whose tints differ this much is dyed in several colours, and keeps its own shading whole
 _SCATTER = (-0.2, 0.05, 0.2)  # red light spreads under the skin, so shadows on it are warm
 _SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
 
@@ -59,11 +61,13 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-4
     tint = (slope / slope.mean()).clamp(0.85, 1.15)
     lacking = own_shading - shading
-    lacking = (lacking - mean_within(lacking, weight)) * (0.4 + 0.6 * blur(layer.seen, 6) + 0.5 * blur(layer.exact, 6))
+    lacking = lacking - mean_within(lacking, weight)
+    kept = _OWN_SHADING * (0.4 + 0.6 * blur(layer.seen, 6) + 0.5 * blur(layer.exact, 6))
+    kept = kept + (1 - kept) * smoothstep(mean_within(chroma(lacking), weight), *_DYED)
     locks = (tint * locks).lerp(
         own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied * (1 - 0.6 * layer.exact))
     )
-    broad = shading - mean_within(shading, weight) + detail * _OWN_SHADING * lacking + locks
+    broad = shading - mean_within(shading, weight) + detail * kept * lacking + locks
 
     # The two sets of strands are unrelated, so their variances add up. The generator's make up what the reference's
     # lack where those are blurred, burnt out or black.
@@ -137,13 +141,9 @@ def join(
     behind = enlarged(plate, objective, window, per_cell).lerp(skin, enlarge(redrawn))
     behind = behind * pores(objective, window, per_cell)
 
-    person = 1 - among(labels, Label.BACKGROUND, Label.FEATURE).maximum(window.of(objective.head.hands))
-    near = smoothstep(blur(laid, 9), 0.01, 0.2) * blur(person, 1.4)
-    roots = (
-        smoothstep(blur(laid, 5), 0.01, 0.25)
-        * blur(person, 1.4)
-        * blur(erode(among(labels, *SKINS), 1) * drawn.skin, 1.4)
-    )
+    person = blur(1 - among(labels, Label.BACKGROUND, Label.FEATURE).maximum(window.of(objective.head.hands)), 1.4)
+    near = smoothstep(blur(laid, 9), 0.01, 0.2) * person
+    roots = smoothstep(blur(laid, 5), 0.01, 0.25) * person * blur(erode(among(labels, *SKINS), 1) * drawn.skin, 1.4)
     fine = drawn.shade.clamp(-0.03, 0.7) * enlarge(roots)
     # The render's roots bring some of the shadow with them.
     cast = (shadow * near + blur(resize(fine, size_of(laid)), 1.4) / 2).clamp_max(0)

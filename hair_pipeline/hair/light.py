@@ -18,6 +18,7 @@ _SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
 EYES = Window(24, 28, 31, 42)
 _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
 _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
+_DARK = (0.42, 0.32)  # fairer hair than this keeps its tints: a pastel dye is no more vivid than the sky
 _RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
@@ -85,7 +86,7 @@ def _beyond(value: Tensor, slack: float) -> Tensor:
 
 
 def _sky_light(colour: Tensor, alpha: Tensor, per_cell: int) -> Tensor:
-    """The part of [1, 3, H, W] hair's broad colour that no pigment gives, unless it is strong enough to be dye.
+    """The part of dark [1, 3, H, W] hair's broad colour that no pigment gives, unless it is strong enough to be dye.
 
     Melanin takes more blue than green, and more green than red.
     """
@@ -97,7 +98,8 @@ def _sky_light(colour: Tensor, alpha: Tensor, per_cell: int) -> Tensor:
     foreign = broad - natural
     foreign = foreign - foreign.mean(1, keepdim=True)
     dyed = smoothstep(mean_within(chroma(foreign) * (0.25 + broad.amax(1, keepdim=True)), small[:, 3:]), *_DYED)
-    return resize(foreign * (1 - dyed), size_of(colour))
+    dark = smoothstep(mean_within(broad.amax(1, keepdim=True), small[:, 3:]), *_DARK)
+    return resize(foreign * dark * (1 - dyed), size_of(colour))
 
 
 def relight(colour: Tensor, alpha: Tensor, per_cell: int, old: Light, new: Light, strength: float) -> Tensor:
