@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .imaging.constants import constant
+from .imaging.filters import smoothstep
 from .imaging.sampling import read_at
 
 CELL = 8  # canvas pixels in one cell of the generator's feature map
@@ -18,7 +19,8 @@ LEFT = 19 * CELL  # on each side of it: room for a ponytail on a turned head
 CENTRE = (LEFT + CROP // 2, TOP + CROP // 2)  # of the crop
 WIDTH = CROP + 2 * LEFT
 HEIGHT = WIDTH  # down to the chest
-DROP = 42 * CELL  # very long hair is removed on a second canvas, this much lower
+WIDE_TOP, WIDE_LEFT = 100, 140  # where it lies, half as large, on the wide canvas that follows hair further
+RIM = 14  # a change fades out this near the edge
 OUTSIDE = 0.5  # the grey where the photo ends, or is transparent
 SIZE = (HEIGHT, WIDTH)
 CELLS = (HEIGHT // CELL, WIDTH // CELL)
@@ -35,6 +37,17 @@ def around(crop: Tensor, value: float = 0) -> Tensor:
     return F.pad(
         crop, [length * crop.shape[-1] // CROP for length in (LEFT, LEFT, TOP, HEIGHT - TOP - CROP)], value=value
     )
+
+
+def on_wide(picture: Tensor, mode: str = "area") -> Tensor:
+    """A [1, C, H, W] map as one of the wide canvas, which is zero around it."""
+    margins = (WIDE_LEFT, WIDTH // 2 - WIDE_LEFT, WIDE_TOP, HEIGHT // 2 - WIDE_TOP)
+    return F.pad(F.interpolate(picture, scale_factor=0.5, mode=mode), margins)
+
+
+def fade_at(where: Tensor) -> Tensor:
+    """[B, 1, h, w] for [B, 2, h, w] positions: 1, falling to 0 over the RIM, so that no straight edge shows."""
+    return smoothstep(where.minimum(WIDTH - where), 1, RIM).prod(1, keepdim=True)
 
 
 @constant

@@ -25,6 +25,7 @@ _PAIRS = (
     (98, 327),
     (132, 361),
 )
+_SKULL = ((0, -0.37, 0.11), (0.585, 0.555, 0.7))  # an ellipsoid's centre and radii in head space
 _FOREHEAD, _UNDER_NOSE = [10, 151, 9], [2, 164]
 
 
@@ -46,9 +47,9 @@ def onto_canvas(landmarks: Tensor, to_photo: Tensor) -> Tensor:
     return torch.cat([affine.move(back, landmarks[:, :2]), landmarks[:, 2:] * affine.zoom(back)], 1)
 
 
-def lowered(to_photo: Tensor) -> Tensor:
-    """The map to the photo from the second canvas, which lies over the chest."""
-    return affine.compose(to_photo, affine.scaling(1, 1, 0, canvas.DROP))
+def widened(to_photo: Tensor) -> Tensor:
+    """The map to the photo from the wide canvas."""
+    return affine.compose(to_photo, affine.scaling(2, 2, -2 * canvas.WIDE_LEFT, -2 * canvas.WIDE_TOP))
 
 
 def at_size(to_photo: Tensor, size: Size) -> Tensor:
@@ -88,11 +89,20 @@ def beside_eyes(landmarks: Tensor, device: torch.device) -> Tensor:
     return (left - x).maximum(x - right)
 
 
-def off_face(landmarks: Tensor, device: torch.device) -> Tensor:
-    """The map of how many canvas pixels lie outside the landmarks' hull. It is negative inside."""
+def off_face(landmarks: Tensor, device: torch.device, size: Size = canvas.SIZE) -> Tensor:
+    """The [1, 1, *size] picture of how many canvas pixels lie outside the landmarks' hull. It is negative inside."""
     sides = torch.from_numpy(ConvexHull(landmarks[:, :2].numpy()).equations).float().to(device)[:, :, None, None]
     outside = ((sides[:, :2] * canvas.positions(canvas.CELLS, device)).sum(1) + sides[:, 2]).amax(0)
-    return resize(outside[None, None], canvas.SIZE)
+    return resize(outside[None, None], size)
+
+
+def off_skull(pose: Tensor, device: torch.device, size: Size = canvas.SIZE) -> Tensor:
+    """The same, roughly, for the outline of a usual skull in a [3, 4] pose."""
+    centre, radii = torch.tensor(_SKULL)
+    axes = pose[:2, :3] * radii
+    offset = canvas.positions(size, device) - (pose[:2, :3] @ centre + pose[:2, 3]).to(device)[:, None, None]
+    scaled = torch.einsum("ij,bjhw->bihw", (axes @ axes.T).inverse().to(device), offset)
+    return ((offset * scaled).sum(1, keepdim=True).sqrt() - 1) * float(radii[0]) * canvas.CROP / 2
 
 
 def yaw(landmarks: Tensor) -> float:

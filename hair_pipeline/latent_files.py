@@ -75,6 +75,7 @@ def _rules(rows: int | None) -> dict[str, _Rule]:
         "head.to_photo": _Rule((2, 3), on_cpu=True),
         "head.boxes": _Rule((None, 4), on_cpu=True),
         "head.landmarks": _Rule((468, 3), -4 * canvas.HEIGHT, 4 * canvas.HEIGHT, on_cpu=True),
+        "head.shoulders": _Rule((2, 2), -4 * canvas.HEIGHT, 4 * canvas.HEIGHT, on_cpu=True),
         "head.image": _map(3),
         "head.inside": _map(1),
         "head.labels": labels,
@@ -154,7 +155,8 @@ def load_latent(path: PathLike, models: Models) -> Latent:
                 values[name] = tensor if rules[name].on_cpu else tensor.to(models.device)
         values["generator"] = models.generator.name
         if version == 1:
-            values = {"seed": 0, "head.photo.bits": 8} | values | {f"head.light.{name}": _PENDING for name in _LIGHT}
+            values = {"seed": 0, "head.photo.bits": 8} | values
+            values |= dict.fromkeys(["head.shoulders", *(f"head.light.{name}" for name in _LIGHT)], _PENDING)
         if kind is Haircut:
             values |= dict.fromkeys(_DERIVED, _PENDING.to(models.device))
         latent = _build(kind, "", values)
@@ -172,7 +174,7 @@ def load_latent(path: PathLike, models: Models) -> Latent:
     if version == 1:
         head = latent.head
         light = measure_light(head.photo, head.to_photo, head.image, head.inside, head.labels)
-        return replace(latent, head=replace(head, light=light))
+        return replace(latent, head=replace(head, light=light, shoulders=models.shoulders(head.image, head.inside)))
     return restored(models, latent) if kind is Haircut else latent
 
 

@@ -30,6 +30,8 @@ from .networks.painter import Painter
 from .networks.parser import Parser
 from .networks.perceptual import Perceptual
 from .networks.shaper import Shaper
+from .networks.shoulders import ShoulderFinder
+from .networks.tracer import Tracer
 from .networks.turner import Turner
 from .values import Latent, Photo, Progress, silent
 from .weights.catalogue import DEFAULT_GENERATOR, default_folder
@@ -47,8 +49,8 @@ class Models(nn.Module):
     def __init__(self, folder: Path, generator: str, progress: Progress) -> None:
         super().__init__()
         self.generator = load_generator(generator, folder, progress)
-        self.faces = FaceFinder(fetch("faces", folder, progress))
-        self.hands = HandFinder(fetch("faces", folder, progress))
+        finders = fetch("faces", folder, progress)
+        self.faces, self.hands, self.shoulders = FaceFinder(finders), HandFinder(finders), ShoulderFinder(finders)
         self.backbone = Backbone(*fetch("backbone", folder, progress).values())
         self.perceptual = Perceptual(
             *fetch("vgg", folder, progress).values(), *fetch("lpips", folder, progress).values()
@@ -56,6 +58,7 @@ class Models(nn.Module):
         with devices.seeded(devices.CPU, 0):  # new layers draw their first weights
             self.parser = load_head(Parser(), head_path("parser"))
             self.layout = load_head(Layout(), head_path("layout"))
+            self.tracer = load_head(Tracer(), head_path("tracer"))
             self.turner = load_head(Turner(), head_path("turner"))
             self.painter = load_head(Painter(), head_path("painter"))
             self.shaper = load_head(Shaper(), head_path("shaper"))

@@ -39,7 +39,7 @@ def preview(value: Head | Latent | Objective) -> Tensor:
         case Blended():
             picture = value.overlay.over(value.head.image)
         case Inpainted():
-            picture = value.head.image.lerp(value.plate.image, value.plate.cover)
+            picture = value.plate.image.lerp(value.head.image, 1 - value.head.inside)
         case Aligned():
             picture = _carried(value)
         case Latent():

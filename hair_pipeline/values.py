@@ -62,6 +62,7 @@ class Head:
     boxes: Tensor  # [faces, 4] on the CPU: left, top, right, bottom of each face in the photo, left to right
     face: int  # which of them this is, from 1
     landmarks: Tensor  # [468, 3] on the CPU: canvas x, y and depth
+    shoulders: Tensor  # [2, 2] on the CPU: canvas x and y of the joints, from the picture's left
     image: Tensor  # RGB map
     inside: Tensor  # map: 1 where the photo covers the canvas
     labels: Tensor  # uint8 map of Label
@@ -85,13 +86,25 @@ class Warp:
 
 
 @dataclass(frozen=True, eq=False)
+class Patches:
+    """Where in its own photo a plate's patterns are found."""
+
+    flow: Tensor  # [1, 2, H, W] map of canvas positions
+    borrowed: Tensor  # map: 1 where `flow` holds, also between its pixels
+    pores: Tensor  # RGB map: the logarithm of the gain that they give to skin
+
+
+@dataclass(frozen=True, eq=False)
 class Plate:
     """The source with its old hair painted out."""
 
     image: Tensor  # RGB map
     cover: Tensor  # map: how far `image` replaces the photo
     opacity: Tensor  # map: the alpha of `image`, which is 1 unless the photo is a cut-out
-    below: "Plate | None" = None  # of the lowered canvas, for very long hair
+    light: Tensor  # map: the logarithm of the gain that takes the old hair's shadow off the rest of the photo
+    finer: Patches | Photo  # where detail finer than `image` comes from. A photo is the user's own plate
+    beyond: "Overlay | None" = None  # of the wide canvas, for hair that leaves this one
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +117,7 @@ class Overlay:
     uncovered: Tensor  # [1, 1, H, W]
     window: Window
     notes: tuple[str, ...] = ()
-    below: Plate | None = None  # of the lowered canvas; it goes on the photo first
+    beyond: "Overlay | None" = None  # of the wide canvas; it goes on the photo first
 
     def over(self, image: Tensor) -> Tensor:
         """An opaque RGB map, changed."""
@@ -161,6 +174,7 @@ class Objective:
     removed: Tensor  # the old hair and hat
     front: Tensor  # what stays in front of the new hair
     own: bool = False  # the new hair is the source's own, in its own shape
+    notes: tuple[str, ...] = ()
 
     @property
     def uncovered(self) -> Tensor:

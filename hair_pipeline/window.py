@@ -31,6 +31,12 @@ class Window:
         (top, bottom), (left, right) = ((span.start // canvas.CELL, span.stop // canvas.CELL) for span in spans)
         return Window(top, left, bottom, right)
 
+    @staticmethod
+    def holding(points: Tensor) -> "Window":
+        """The least window with these [N, 2] canvas positions in it."""
+        (left, top), (right, bottom) = (end.div(canvas.CELL).long().tolist() for end in points.aminmax(dim=0))
+        return Window(top, left, bottom + 1, right + 1).within(WHOLE)
+
     def within(self, outer: "Window") -> "Window":
         """The nearest window that lies in `outer`."""
         top, left = min(max(self.top, outer.top), outer.bottom - 1), min(max(self.left, outer.left), outer.right - 1)

@@ -49,11 +49,11 @@ def to_masks(mask: Tensor | None, name: str) -> Sequence[Tensor | None]:
     return mask.reshape(-1, 1, *mask.shape[-2:]).to("cpu", torch.float32).clamp(0, 1).split(1)
 
 
-def to_shapes(mask: Tensor | None, mode: MaskMode, keep_hat: bool) -> list[Shape]:
+def to_shapes(mask: Tensor | None, mode: MaskMode, keep_hat: bool, remove_headscarf: bool) -> list[Shape]:
     """One Shape for each mask of a MASK."""
     from ..hair_pipeline.stages.objective import Shape
 
-    return [Shape(one, mode, keep_hat=keep_hat) for one in to_masks(mask, "mask")]
+    return [Shape(one, mode, keep_hat=keep_hat, remove_headscarf=remove_headscarf) for one in to_masks(mask, "mask")]
 
 
 def to_photos(images: Tensor, transparency: Tensor | None = None) -> tuple[Photo, ...]:

@@ -77,18 +77,19 @@ def stage_output(models: Models, latents: Batch[Latent], *more: Tensor) -> io.No
     return io.NodeOutput(made_by(models, latents), image_batch(pictures), *more, ui=images(pictures))
 
 
-def _finished(one: Result | Faceless) -> Result:
+def finished(one: Result | Faceless) -> Result:
+    """A faceless photo is its own result."""
     return Result(one.photo, no_mask(one.photo), no_mask(one.photo), one.notes) if isinstance(one, Faceless) else one
 
 
 def result_output(batches: Sequence[Batch[Result]]) -> io.NodeOutput:
     """The lists of `sockets.result_outputs`, with the photos and their warnings shown in the node."""
-    finished = [[_finished(one) for one in batch] for batch in batches]
-    results = [result for batch in finished for result in batch]
+    done = [[finished(one) for one in batch] for batch in batches]
+    results = [result for batch in done for result in batch]
     return io.NodeOutput(
-        [image_batch(with_alpha(result.photo) for result in batch) for batch in finished],
-        [mask_batch(result.hair for result in batch) for batch in finished],
-        [mask_batch(result.uncovered for result in batch) for batch in finished],
-        [transparency_of(result.photo for result in batch) for batch in finished],
+        [image_batch(with_alpha(result.photo) for result in batch) for batch in done],
+        [mask_batch(result.hair for result in batch) for batch in done],
+        [mask_batch(result.uncovered for result in batch) for batch in done],
+        [transparency_of(result.photo for result in batch) for batch in done],
         ui=images(flattened(result.photo) for result in results) | notes([result.notes for result in results]),
     )

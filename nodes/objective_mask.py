@@ -56,6 +56,7 @@ class ObjectiveMask(io.ComfyNode):
                     socketless=True,
                     extra_dict=EDITOR,
                 ),
+                sockets.headscarf_input(),
             ],
             outputs=[
                 sockets.OBJECTIVE.Output("objective", tooltip="For Inpaint Source and Blend Hair."),
@@ -74,6 +75,7 @@ class ObjectiveMask(io.ComfyNode):
         mask_mode: MaskMode = "replace",
         keep_hat: bool = False,
         edits: str = "",
+        remove_headscarf: bool = False,
     ) -> io.NodeOutput:
         with host.working(models_of(source)) as models:
             from ..hair_pipeline.previews import on_photo
@@ -87,7 +89,7 @@ class ObjectiveMask(io.ComfyNode):
                     shape = replace(shape, edits=brushes.to(torch.uint8))
                 return objective_mask(models, person, hair, shape)
 
-            shapes = to_shapes(mask, mask_mode, keep_hat)
+            shapes = to_shapes(mask, mask_mode, keep_hat, remove_headscarf)
             hairs = with_faces("Reference", aligned, source)  # Align may have been bypassed
             objectives = each_face(decide, source=source, aligned=hairs, mask=shapes)
             faces = [one for one in objectives if not isinstance(one, Faceless)]
@@ -100,7 +102,10 @@ class ObjectiveMask(io.ComfyNode):
                 display.masks(objectives, lambda one: (one.head, one.uncovered)),
                 ui={
                     "hair_labels": [_layers(one) | {"marks": marks} for one in faces[:1]],
-                    "hair_notes": [OTHER_PHOTO] if unused else [],
+                    "hair_notes": [
+                        *([OTHER_PHOTO] if unused else []),
+                        *dict.fromkeys(note for one in faces for note in one.notes),
+                    ],
                 },
             )
 

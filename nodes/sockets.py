@@ -86,6 +86,11 @@ def shape_inputs() -> list[io.Input]:
     ]
 
 
+def headscarf_input() -> io.Input:
+    tooltip = "Replace the source's headscarf or hood with the hair. Otherwise such a photo is left as it is."
+    return io.Boolean.Input("remove_headscarf", "remove headscarf", True, tooltip, default=False, advanced=True)
+
+
 def stage_outputs(latent: str) -> list[io.Output]:
     """The latent comes first: Bypass hands input 0 on as output 0."""
     return [LATENT.Output("latent", tooltip=latent), io.Image.Output("preview", tooltip="A picture of that latent.")]

@@ -53,6 +53,7 @@ class Transfer(io.ComfyNode):
                 sockets.seed_input(),
                 sockets.transparency_input(),
                 sockets.detail_input(),
+                sockets.headscarf_input(),
             ],
             outputs=sockets.result_outputs(),
         )
@@ -89,6 +90,7 @@ def _jobs(
     seed: int = 0,
     transparency: Tensor | None = None,
     detail: float = 1.0,
+    remove_headscarf: bool = False,
 ) -> list[_Job]:
     from ..hair_pipeline.pipeline import Options
 
@@ -105,7 +107,7 @@ def _jobs(
         source=sources,
         reference=references,
         colour=to_colours(colour, models),
-        mask=to_shapes(mask, mask_mode, keep_hat),
+        mask=to_shapes(mask, mask_mode, keep_hat, remove_headscarf),
     )
     return [_Job(person, hair, replace(shared, colour=dye, shape=shape)) for person, hair, dye, shape in rows]
 

@@ -213,6 +213,7 @@ def test_a_result_is_done_only_while_its_files_are_the_same(command, stand_in, m
         "--color #102030",
         "--mask-mode add",
         "--keep-hat",
+        "--remove-headscarf",
         "--generator mine.pt",
     ],
 )

@@ -48,15 +48,15 @@ def test_run_writes_the_result_with_the_librarys_defaults(command, stand_in):
 def test_every_flag_reaches_the_library(command, stand_in):
     flags = (
         "--preset fast --face 2 --reference-face 3 --seed 7 --skip align --skip inpaint --take color --color mask.png "
-        "--mask mask.png --mask-mode remove --keep-hat --models here --generator mine.pt --device cpu --quiet "
-        "--detail .25"
+        "--mask mask.png --mask-mode remove --keep-hat --remove-headscarf --models here "
+        "--generator mine.pt --device cpu --quiet --detail .25"
     )
     assert command(*RUN, *flags.split()) == (0, [])
     (options,) = stand_in.options
     assert (options.preset, options.face, options.reference_face, options.seed) == ("fast", 2, 3, 7)
     assert (options.skip, options.take, options.detail) == ({"align", "inpaint"}, "colour", 0.25)
     assert options.colour.pixels.min() == options.shape.mask.min() == 1
-    assert (options.shape.mode, options.shape.keep_hat) == ("remove", True)
+    assert (options.shape.mode, options.shape.keep_hat, options.shape.remove_headscarf) == ("remove", True, True)
     assert stand_in.loads == [(Path("here"), "mine.pt", "cpu")]
 
 

@@ -71,6 +71,6 @@ def test_every_stage_and_control_follows_the_models_device(models, example, long
         values = run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended
         pictures = [*intermediates(models, *values).values(), *map(preview, values)]
         pictures.append(on_photo(mixed.head, mixed.head.hair))
-    assert run.blended.overlay.below is not None and len(turned.aligned.warp.flows) == 2
+    assert run.blended.overlay.beyond is not None and len(turned.aligned.warp.flows) == 2
     assert all(map(is_far, (run.blended.w, run.blended.overlay.add, haircut.f, mixed.f)))
     assert not any(map(is_far, (*pictures, run.result.photo.pixels, run.result.hair, dyed.result.photo.pixels)))

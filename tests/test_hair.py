@@ -8,17 +8,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hair_pipeline import Options, canvas, run_stages
-from hair_pipeline.hair.attributes import firm_hair
+from hair_pipeline import Options, run_stages
 from hair_pipeline.hair.flyaways import flyaways
-from hair_pipeline.hair.haze import haze, without_backdrop
 from hair_pipeline.hair.light import relight
 from hair_pipeline.hair.strands import grain, speckle
 from hair_pipeline.hair.unmixing import unmix
 from hair_pipeline.imaging.colour import from_log
-from hair_pipeline.imaging.filters import blur, dilate, erode, mean_within, resize
+from hair_pipeline.imaging.filters import blur, dilate, mean_within, resize
 from hair_pipeline.imaging.regions import joined
-from hair_pipeline.labels import Label, among, one_hot
+from hair_pipeline.labels import Label, one_hot
 from hair_pipeline.stages.crop import crop_head
 
 ANGLES = st.floats(0, math.pi)
@@ -86,30 +84,6 @@ def test_joined_parts_hold_a_seed_and_touch_nothing_that_is_left_out(seed):
 @pytest.fixture(scope="module")
 def dark(models, example):
     return crop_head(models, example("long-dark"))
-
-
-def test_smoke_over_dark_hair_is_measured_and_clear_hair_has_none(dark):
-    hair, (across, height) = firm_hair(dark), canvas.positions(canvas.SIZE, CPU).split(1, 1)
-    smoke = 0.6 * ((height - 270) / 40).clamp(0, 1) * (across > canvas.CENTRE[0])
-    assert not haze(dark.image, hair).any()
-    found = haze(dark.image.lerp(torch.ones(()), smoke), hair)
-    assert mean_within(found, hair * (smoke > 0.59)) > 0.4 > 0.05 > mean_within(found, hair * (height < 240))
-
-
-def test_backdrop_that_the_parser_took_for_hair_is_dropped(dark):
-    extra = dilate(firm_hair(dark), 16) * erode(among(dark.labels, Label.BACKGROUND), 3) * dark.inside
-    hair = dark.hair.maximum(dilate(extra, 3))
-    kept = (without_backdrop(hair, dark.labels.masked_fill(hair > 0.5, Label.HAIR), dark.image) > 0.5).float()
-    assert mean_within(kept, extra) < 0.3 and mean_within(kept, erode(firm_hair(dark), 5)) > 0.98
-
-
-def test_hair_below_the_canvas_is_removed_too(models, example, long_haired):
-    run = run_stages(models, long_haired, example("short-dark"), Options("fast"))
-    low = slice(1120, 1300)
-    before, after = (photo.pixels[..., low, :].mean(1, keepdim=True) for photo in (long_haired, run.result.photo))
-    hair = erode((before < 0.2).float(), 10)
-    assert hair.sum() > 2000
-    assert mean_within(run.result.uncovered[..., low, :], hair) > 0.9 and mean_within(after - before, hair) > 0.1
 
 
 def test_long_hair_ends_before_the_canvas_does(models, example, long_haired):

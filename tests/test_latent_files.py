@@ -48,6 +48,7 @@ def latent():
         boxes=noise(2, 4)[0],
         face=2,
         landmarks=noise(468, 3)[0],
+        shoulders=noise(2, 2)[0],
         image=noise(3, *canvas.SIZE).contiguous(memory_format=torch.channels_last),
         inside=torch.ones(1, 1, *canvas.SIZE),
         labels=(noise(1, *canvas.SIZE) * 10).byte(),
@@ -118,7 +119,7 @@ def test_a_loaded_latent_does_not_depend_on_its_file(latent, saved, tmp_path):
 def test_what_could_not_be_loaded_is_not_saved(latent, tmp_path):
     with pytest.raises(HairError, match="from Embed"):
         save_latent(
-            Inpainted(**vars(latent), plate=Plate(latent.head.image, latent.head.hair, latent.head.inside)),
+            Inpainted(**vars(latent), plate=Plate(latent.head.image, *[latent.head.hair] * 3, latent.head.photo)),
             tmp_path / "a.safetensors",
         )
     with pytest.raises(HairError, match="w has values out of range"):

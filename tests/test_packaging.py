@@ -75,7 +75,8 @@ def test_requirements_are_in_step_and_leave_comfyuis_packages_alone():
     listed = [Requirement(line) for line in (ROOT / "requirements.txt").read_text().splitlines()]
     declared = list(map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]))
     assert listed == declared
-    assert not any(requirement.specifier and not requirement.marker for requirement in listed)
+    # pillow-heif is not one of ComfyUI's. Its range keeps it from asking for a newer Pillow.
+    assert {each.name for each in listed if each.specifier and not each.marker} == {"pillow-heif"}
 
 
 def test_no_shipped_source_imports_by_name_or_touches_what_is_the_hosts():

@@ -6,15 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hair_pipeline import canvas
-from hair_pipeline.geometry import head_pose
 from hair_pipeline.hair.hairline import hairline
-from hair_pipeline.hair.parsing import amodal_labels, with_brim, with_brows
+from hair_pipeline.hair.parsing import amodal_labels, with_brows
 from hair_pipeline.hair.plate import enlarged
 from hair_pipeline.hair.strands import speckle
 from hair_pipeline.imaging.filters import blur, dilate, mean_within
 from hair_pipeline.labels import Label, among
 from hair_pipeline.stages.crop import crop_head
-from hair_pipeline.values import Objective, Plate
+from hair_pipeline.values import Objective, Patches, Plate
 from hair_pipeline.window import CROP
 
 CPU = torch.device("cpu")
@@ -54,16 +53,8 @@ def test_an_ear_that_shows_only_its_lobe_is_guessed_at_life_size(models, example
     labels = head.labels.masked_fill(
         dilate(ear, 25) * (lobe > Y) * (1 - among(head.labels, Label.FEATURE)) > 0, Label.HAIR
     )
-    guess = among(amodal_labels(models.layout, labels, head.inside, head_pose(head.landmarks)[None]), Label.EAR)
+    guess = among(amodal_labels(models.layout, labels, head.inside, head.landmarks, head.shoulders), Label.EAR)
     assert 40 < max(int(side.amax(3).sum()) for side in guess.chunk(2, 3)) < 70
-
-
-def test_a_brim_behind_the_neck_goes_with_its_hat(short):
-    brim = ((X - 205).abs() < 8) & ((Y - 285).abs() < 12)
-    labels = short.labels.masked_fill(brim, Label.CLOTHES)
-    capped = with_brim(labels.masked_fill(labels == Label.HAIR, Label.HAT))
-    assert (capped[brim] == Label.HAT).all() and capped[..., 340:, :].equal(labels[..., 340:, :])
-    assert with_brim(labels).equal(labels)
 
 
 @settings(max_examples=10)
@@ -72,6 +63,8 @@ def test_a_painted_outline_is_enlarged_straight_and_crisp(short, slope):
     body = slope * (Y - 224) + 280 > X
     labels, cover = torch.where(body, Label.NECK, Label.BACKGROUND).byte(), torch.ones_like(X)
     objective = Objective(short, labels, labels, labels, 0 * cover, cover, 0 * cover)
-    picture = enlarged(Plate(body.float().expand(1, 3, -1, -1), cover, cover), objective, CROP, 32)[0, 0, 100:-100]
+    unpatched = Patches(canvas.positions(canvas.SIZE, CPU), 0 * cover, 0 * cover)
+    plate = Plate(body.float().expand(1, 3, -1, -1), cover, cover, 0 * cover, unpatched)
+    picture = enlarged(plate, objective, CROP, 32)[0, 0, 100:-100]
     assert ((picture > 0.1) & (picture < 0.9)).sum(1).max() <= 7
     assert (picture.sum(1)[8:] - picture.sum(1)[:-8] - 8 * slope).abs().mean() < 0.6

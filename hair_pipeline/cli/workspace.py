@@ -19,7 +19,7 @@ from ..stages.objective import Shape
 from ..values import Latent, Photo, Progress
 from ..weights.catalogue import default_folder
 
-_PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat", "detail")
+_PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat", "remove_headscarf", "detail")
 
 
 class Workspace:
@@ -60,7 +60,12 @@ class Workspace:
             skip=frozenset(args.skip),
             take="colour" if args.take == "color" else args.take,
             colour=self.read(args.colour) if isinstance(args.colour, Path) else args.colour,
-            shape=Shape(mask=mask, mode=args.mask_mode or "replace", keep_hat=args.keep_hat),
+            shape=Shape(
+                mask=mask,
+                mode=args.mask_mode or "replace",
+                keep_hat=args.keep_hat,
+                remove_headscarf=args.remove_headscarf,
+            ),
         )
 
     def settings(self) -> dict[str, object]:

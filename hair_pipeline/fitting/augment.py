@@ -84,3 +84,9 @@ def masked_cross_entropy(logits: Tensor, labels: Tensor, weight: Tensor) -> Tens
     """Of [B, C, H, W] logits against [B, 1, H, W] labels, as a mean weighted by `weight`."""
     losses = F.cross_entropy(logits.float(), labels[:, 0].long(), reduction="none")
     return (losses * weight[:, 0]).sum() / weight.sum().clamp_min(1)
+
+
+def partial_cross_entropy(logits: Tensor, allowed: Tensor, weight: Tensor) -> Tensor:
+    """The same where a pixel's label is only known to be among those that [B, C, H, W] `allowed` marks, up to 1."""
+    losses = -(logits.float().softmax(1) * allowed).sum(1, keepdim=True).add(1e-6).log()
+    return (losses * weight).sum() / weight.sum().clamp_min(1)

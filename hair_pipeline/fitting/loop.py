@@ -1,7 +1,9 @@
 """The one training loop, and the one that gathers samples for it."""
 
 import math
+import random
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -30,6 +32,18 @@ def collect(
             break
     progress("Sampling the generator", wanted, wanted, None)
     return drawn, (time.monotonic() - start) / 60
+
+
+def replayed(make: Callable[[], Sequence[Tensor]], batch: int, kept: int) -> Iterator[list[Tensor]]:
+    """Float batches drawn from the last `kept` examples, for examples that cost more than a step on them.
+
+    `make` gives a few new ones for each batch, as tensors with a row for each.
+    """
+    pool: deque[tuple[Tensor, ...]] = deque(maxlen=kept)
+    while True:
+        pool.extend(zip(*make(), strict=True))
+        if len(pool) >= min(8 * batch, kept):
+            yield [torch.stack(part).float() for part in zip(*random.sample(pool, batch), strict=True)]
 
 
 def schedule(

@@ -20,7 +20,7 @@ _SHADING = 0.5  # how much of the reference's broad light and shade the draft ke
 def bare_head(objective: Objective, plate: Plate) -> tuple[Tensor, Tensor]:
     """The RGB map of the source without hair, continued past the photo's frame, and the map of what is painted."""
     head = objective.head
-    image = underpaint(head.image.lerp(plate.image, plate.cover), 1 - head.inside, objective.amodal)
+    image = underpaint(plate.image, 1 - head.inside, objective.amodal)
     return image, plate.cover.maximum(1 - head.inside)
 
 

@@ -70,8 +70,9 @@ def _gaps(parts: Tensor, source: Head, in_front: Tensor) -> Tensor:
 
 def _ended(shape: Tensor) -> Tensor:
     """Hair that runs off the canvas ends before that, in rounded locks."""
-    height = canvas.positions(SIZE, shape.device)[:, 1:]
+    across, height = canvas.positions(SIZE, shape.device).split(1, 1)
     left = (canvas.HEIGHT - 30 - height + 7 * speckle((2, SIZE[1]), 3, 0, shape.device)[..., :1, :]) / 70
+    left = left.minimum((height.minimum(across).minimum(canvas.WIDTH - across) - canvas.RIM + 4) / 30)
     return shape * smoothstep(blur(shape, 5) + left.clamp(-1, 1), 0.95, 1.05).maximum(smoothstep(left, 0.8, 1))
 
 

@@ -5,23 +5,12 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import blur, energy, size_of, smoothstep
+from ..imaging.sampling import splatted
 from .strands import speckle
 
 _STEPS = 64  # points on a strand
 _PER_PIXEL = 0.6  # strands for each canvas pixel of outline
 _WIDTH = 0.2  # of a hair with its blur, in canvas pixels
-
-
-def _splatted(points: Tensor, weights: Tensor, size: tuple[int, int]) -> Tensor:
-    """The [1, 1, *size] picture of [N] weights, each shared among the pixels around its [N, 2] position."""
-    corner = (points - 0.5).floor()
-    picture = points.new_zeros(size[0] * size[1])
-    for offset in ((0, 0), (0, 1), (1, 0), (1, 1)):
-        pixel = corner + points.new_tensor(offset)
-        share = (1 - (points - 0.5 - pixel).abs()).prod(1)
-        x, y = pixel.long().unbind(1)
-        picture.index_put_((y.clamp(0, size[0] - 1) * size[1] + x.clamp(0, size[1] - 1),), share * weights, True)
-    return picture.view(1, 1, *size)
 
 
 def flyaways(
@@ -73,5 +62,5 @@ def flyaways(
 
     # Long strands are single hairs, and short ones the tips of locks.
     ink = _WIDTH * (1.3 - length / 40) * smoothstep(done, 1.1, 0.2) * length / _STEPS * zoom**2
-    drawn = _splatted(traced * zoom, ink.flatten(), size)
+    drawn = splatted(traced * zoom, ink.flatten(), size)
     return (-blur(drawn, 0.2 * zoom)).exp().neg().add(1).to(device)

@@ -1,11 +1,12 @@
 """Joins the three sources of a result: the generator's render, the reference's detail and the source's photo."""
 
+from dataclasses import replace
 from functools import partial
 
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.colour import from_log, log_colour
+from ..imaging.colour import from_log, log_colour, shading
 from ..imaging.filters import (
     blur,
     blur_within,
@@ -23,8 +24,7 @@ from ..labels import FACE, FLESH, SKINS, Label, among
 from ..values import Objective, Overlay, Plate
 from ..window import Window
 from .flyaways import flyaways
-from .plate import enlarged
-from .pores import pores
+from .plate import Skin, enlarged, overlay_of
 from .strands import grain
 from .unmixing import Unmixed
 from .warping import HairLayer
@@ -33,15 +33,14 @@ _STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then com
 _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
 _DYED = (0.1, 0.2)  # hair whose tints differ this much is dyed in several colours, and keeps its own shading whole
-_SCATTER = (-0.2, 0.05, 0.2)  # red light spreads under the skin, so shadows on it are warm
 _SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
 
 
 def _bands(light: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """A [1, C, H, W] logarithm of hair as its shading and its locks, at the size of `weight`, and its strands."""
     small = resize(light, size_of(weight))
-    shading, locks = spread(small, weight, _LOCKS), blur_within(small, weight + 1e-3, _STRANDS)
-    return shading, locks - shading, light - resize(locks, size_of(light))
+    broad, locks = spread(small, weight, _LOCKS), blur_within(small, weight + 1e-3, _STRANDS)
+    return broad, locks - broad, light - resize(locks, size_of(light))
 
 
 def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float) -> Tensor:
@@ -50,7 +49,7 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     weight, confidence = reduce(drawn.alpha) + 1e-5, reduce(layer.confidence)
     known = weight * (confidence + 0.05)
     # The generator lends only lightness. Its tints are those of the hair that it would give this face.
-    shading, locks, strands = _bands(drawn.hair.mean(1, keepdim=True), weight)
+    drawn_shading, locks, strands = _bands(drawn.hair.mean(1, keepdim=True), weight)
     own_shading, own_locks, own_strands = _bands(log_colour(layer.colour), known)
     ours, theirs = mean_within(strands.square(), drawn.alpha) + 1e-6, reduce(own_strands.mean(1, keepdim=True).square())
     # Coils, locs and braids are beyond the generator. Other hair it copies well, and mends as it does.
@@ -60,14 +59,14 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     # Highlights have a tint of their own, which the generator's are given.
     slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-4
     tint = (slope / slope.mean()).clamp(0.85, 1.15)
-    lacking = own_shading - shading
+    lacking = own_shading - drawn_shading
     lacking = lacking - mean_within(lacking, weight)
     kept = _OWN_SHADING * (0.4 + 0.6 * blur(layer.seen, 6) + 0.5 * blur(layer.exact, 6))
     kept = kept + (1 - kept) * smoothstep(mean_within(chroma(lacking), weight), *_DYED)
     locks = (tint * locks).lerp(
         own_locks, detail * confidence * (1 - (1 - _OWN_LOCKS) * copied * (1 - 0.6 * layer.exact))
     )
-    broad = shading - mean_within(shading, weight) + detail * kept * lacking + locks
+    broad = drawn_shading - mean_within(drawn_shading, weight) + detail * kept * lacking + locks
 
     # The two sets of strands are unrelated, so their variances add up. The generator's make up what the reference's
     # lack where those are blurred, burnt out or black.
@@ -111,14 +110,14 @@ def hair_opacity(
     return alpha.maximum(resize(tucked, size)) * resize(1 - front, size)
 
 
-def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """The render's [1, 3, H, W] skin in the photo's tone, and where it replaces painted skin, in canvas pixels."""
+def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> Skin:
+    """The render's skin in the photo's tone, where that is painted. The other pictures are in canvas pixels."""
     skin = among(labels, *SKINS)
     lacking = log_colour(blur_within(bare, skin, 2)) - blur(resize(drawn.under, size_of(skin)), 2)
     gain = spread(lacking, erode(skin * drawn.skin, 2) * (1.05 - painted), 4)
     own = dilate(among(labels, Label.FEATURE, Label.GLASSES, Label.BROW), 3)
     share = blur(erode(skin * drawn.skin, 1) * (1 - own), 1) * smoothstep(blur(painted, 2.5), 0.3, 0.95)
-    return from_log(drawn.under + resize(gain, size_of(drawn.under))), share
+    return Skin(from_log(drawn.under + resize(gain, size_of(drawn.under))), share)
 
 
 def join(
@@ -137,9 +136,8 @@ def join(
     """
     per_cell, enlarge = window.per_cell(alpha), partial(resize, size=size_of(alpha))
     labels, laid = window.of(objective.amodal), resize(alpha, window.size(canvas.CELL))
-    skin, redrawn = _drawn_skin(drawn, window.of(bare), window.of(plate.cover), labels)
-    behind = enlarged(plate, objective, window, per_cell).lerp(skin, enlarge(redrawn))
-    behind = behind * pores(objective, window, per_cell)
+    skin = _drawn_skin(drawn, window.of(bare), window.of(plate.cover), labels)
+    bald = overlay_of(plate, objective, window, per_cell, enlarged(plate, objective, window, per_cell, skin))
 
     person = blur(1 - among(labels, Label.BACKGROUND, Label.FEATURE).maximum(window.of(objective.head.hands)), 1.4)
     near = smoothstep(blur(laid, 9), 0.01, 0.2) * person
@@ -147,9 +145,7 @@ def join(
     fine = drawn.shade.clamp(-0.03, 0.7) * enlarge(roots)
     # The render's roots bring some of the shadow with them.
     cast = (shadow * near + blur(resize(fine, size_of(laid)), 1.4) / 2).clamp_max(0)
-    scatter = 1 + blur(among(labels, *FLESH), 1) * laid.new_tensor(_SCATTER).view(1, 3, 1, 1)
-    depth = enlarge(cast) + (1 - fine).log()
-    light = (1 - alpha) * opaque((depth * enlarge(scatter)).exp())
-    cover = window.of(plate.cover, per_cell)
-    add = (opaque(behind) * (cover * window.of(plate.opacity, per_cell)) * light).addcmul_(opaque(colour), alpha)
-    return Overlay((1 - cover) * light, add, alpha, cover * (1 - alpha), window, below=plate.below)
+    depth = shading(cast, blur(among(labels, *FLESH), 1))
+    light = opaque(enlarge(depth).mul_(1 - fine)).mul_(1 - alpha)
+    add = (bald.add * light).addcmul_(opaque(colour), alpha)
+    return replace(bald, keep=bald.keep * light, add=add, hair=alpha, uncovered=bald.uncovered * (1 - alpha))

@@ -2,19 +2,16 @@
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from .. import canvas
 from ..imaging.filters import (
-    TOE,
     blur,
     blur_within,
     dilate,
     energy,
     erode,
     lightness,
-    mean_within,
     resize,
     share_along,
     size_of,
@@ -27,9 +24,10 @@ from ..lifting import picture_in
 from ..networks.painter import underpaint
 from ..values import Head
 from ..window import Window
-from .attributes import closeness, firm_hair, likely_hair
+from .attributes import closeness, likely_hair
 from .hairline import DETAILS, hairline
-from .haze import haze
+
+_CERTAIN = (0.6, 0.9)  # the parser's belief from which hair begins to be beyond doubt, and is
 
 
 class Matte(NamedTuple):
@@ -41,20 +39,6 @@ class Matte(NamedTuple):
     window: Window
 
 
-def _certain(head: Head) -> Tensor:
-    """The map of hair beyond doubt: the parser is sure, and near the edge its colour is one that this hair has."""
-    hair = (head.hair > 0.5).float()
-    likely = likely_hair(head)
-    weight = (likely > 0.97).float()
-    shade = (blur(head.image, 0.8) + 0.05).log()
-    shade = (shade - mean_within(shade, weight))[0].flatten(1)
-    covariance = ((shade * weight.flatten()) @ shade.T / weight.sum().clamp_min(1)).cpu() + 2e-4 * torch.eye(3)
-    unusual = (shade * (covariance.inverse().to(shade.device) @ shade)).sum(0).sqrt().view_as(hair)
-    return smoothstep(likely, 0.78, 0.96) * smoothstep(unusual, 5, 3.5).maximum(
-        erode(hair.maximum(1 - head.inside), 14)
-    )
-
-
 def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     """A head's hair, with `per_cell` pixels to a cell.
 
@@ -62,7 +46,14 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     two are alike, or the backing is busy, the parser's outline stands instead.
     """
     window = Window.around(head.hair > 0.2, margin=40)
-    maps = (head.image, head.labels, head.amodal, head.inside, (head.hair > 0.5).float(), _certain(head))
+    maps = (
+        head.image,
+        head.labels,
+        head.amodal,
+        head.inside,
+        (head.hair > 0.5).float(),
+        smoothstep(likely_hair(head), *_CERTAIN),
+    )
     small, labels, amodal, inside, hair, certain = (window.of(picture).contiguous() for picture in maps)
     details = among(labels, *DETAILS)
     hole = dilate(among(labels, Label.HAIR, Label.HAT).maximum(1 - inside), 4).maximum(details)
@@ -71,8 +62,6 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     # The backing shows through sparse hair, and strands stray over the backing. Each is weighed out of the other.
     apart = energy(small - backing)
     open_air = among(amodal, Label.BACKGROUND)
-    distinct = smoothstep(energy(mean_within(small, certain) - backing).sqrt(), 0.3, 0.5) * blur(open_air, 2)
-    certain = certain * (1 - distinct * dilate(smoothstep(blur(apart, 1.4).sqrt(), 0.11, 0.05), 1))
     whole = (certain > 0.5).float().maximum(1 - inside)
     scalp = dilate(among(labels, Label.SKIN), 7)  # it shows through the roots
     core = hair * (0.003 + 0.03 * certain + erode(whole, 3)) * (1 - 0.97 * scalp)
@@ -93,7 +82,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     away = open_air * (1 - dilate(hole, 8))
     clutter = blur_within(energy(small - blur_within(small, away, 8)), away, 22).sqrt() + 0.1 * (blur(away, 22) < 0.03)
     contrast = blur(energy(front - backing).sqrt(), 1.4)
-    trust = smoothstep(contrast / (2 * busy + 0.6 * rough + 0.04), 0.8, 1.7)
+    trust = smoothstep(contrast / (2 * busy + 0.6 * rough + 0.1), 0.8, 1.7)
     skin = blur(erode(among(amodal, *FACE), 2), 1.4)
     outline = smoothstep(blur(certain, 0.8), 0.15, 0.95).lerp(smoothstep(blur(certain, 2.5), 0.25, 1), skin)
 
@@ -107,11 +96,7 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     reach = reach * (1 - skin * smoothstep(blur(hair, 2.5), 0.7, 0.03))
     see_through = blur(open_air, 2) * smoothstep(blur(whole, 14), 1, 0.9)
     see_through = see_through * dilate(smoothstep(blur(lean, 1.4), 0.55, 0.35), 2)  # a thin highlight is no gap
-    black = smoothstep(mean_within(small, certain).amax(), 0.22, 0.16) * smoothstep(contrast, 1, 1.2)
-    see_through = see_through.maximum(
-        black * blur(open_air, 2) * dilate(smoothstep(lean, 0.3, 0.15), 2)
-    )  # but white is
-    see_through = see_through * smoothstep(contrast / (rough + 0.02), 1.8, 3.5)
+    see_through = see_through * smoothstep(contrast / (rough + 0.1), 1.6, 3)
     solid = smoothstep(blur(whole, 2.5).lerp(blur(whole, 5), trust), 0.75, 0.99) * certain
     guides = (front, backing, trust, reach * erode(inside, 3), solid, see_through, outline, busy)
     image = small if per_cell == canvas.CELL else picture_in(head, window, per_cell)
@@ -133,20 +118,10 @@ def matte(head: Head, per_cell: int = canvas.CELL) -> Matte:
     colour = (front * (lightness(colour) - lightness(front)).exp()).clamp_max(1).lerp_(colour, inner)
 
     colour, alpha = colour.lerp_(roots.colour, roots.zone), alpha.lerp_(roots.alpha, roots.zone)
-    # Beads and earrings stay behind, and hair closes over them.
-    beads = resize(blur(dilate(among(labels, Label.EARRING) * (blur(hair, 7) > 0.7), 3), 1), size_of(image))
-    colour, alpha = colour.lerp_(front, beads), alpha.maximum(beads)
     return Matte(colour, alpha, resize(sure, size_of(image)).lerp(roots.measured, roots.zone), window)
 
 
 def cut_out(head: Head, per_cell: int, profile: bytes | None) -> Matte:
-    """The matte, cleared of smoke and in the colours of `profile`."""
+    """The matte, in the colours of `profile`."""
     cut = matte(head, per_cell)
-    pale = resize(haze(cut.window.of(head.image), cut.window.of(firm_hair(head))), size_of(cut.alpha))
-    colour = ((cut.colour - pale) / (1 - pale)).clamp_(0, 1)
-    if pale.any():  # smoke also takes the hair's tint, and some of its contrast
-        veiled, light = smoothstep(pale, 0.01, 0.1), lightness(colour)
-        detail = (light - blur_within(light, cut.alpha + 1e-3, 1.5 * per_cell)) * 1.5
-        usual = (mean_within(colour, cut.alpha * (1 - veiled)) + TOE) * detail.clamp(-0.6, 0.4).exp() - TOE
-        colour = colour.lerp(usual.clamp(0, 1), 0.8 * veiled)
-    return cut._replace(colour=convert(colour, head.photo.profile, profile))
+    return cut._replace(colour=convert(cut.colour, head.photo.profile, profile))

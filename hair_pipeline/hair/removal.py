@@ -1,83 +1,54 @@
 """Finds all of a person's old hair, down to stray strands and its shadow."""
 
+from typing import NamedTuple
+
 from torch import Tensor
 
-from .. import canvas
-from ..geometry import beside_eyes
-from ..imaging.filters import blur, blur_within, dilate, energy, erode, share_along, smoothstep
+from ..imaging.filters import blur, blur_within, dilate, smoothstep
 from ..imaging.regions import joined
-from ..labels import Label, among
-from ..memory import Memory, fingerprint, measured_once
+from ..labels import FLESH, Label, among
+from ..memory import fingerprint
+from ..models import Models
+from ..networks.layers import reduced_precision
 from ..values import Head
-from .matte import matte
+from ..window import Window
 
-_DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
-
-
-@measured_once
-def plain_backdrop(head: Head) -> Tensor:
-    """The map of backdrop that has no texture. It is easy to paint, and shows the faintest hair."""
-    backdrop = erode(among(head.amodal, Label.BACKGROUND), 3) * head.inside * (1 - head.hands)
-    away = backdrop * (1 - dilate((head.hair > 0.2).float().maximum(among(head.labels, Label.HAT)), 6))
-    detail = (head.image - blur_within(head.image, away, 3)).abs().mean(1, keepdim=True)
-    return backdrop * (blur_within((detail > 0.008).float(), away, 30) < 0.25)
+_SPARED = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
+_LIKELY = 0.35  # a strand that is left shows more than a spot that is painted without need
+_REACH = 70  # canvas pixels from the hair within which strands are looked for
 
 
-def _on_cheeks(toward: Tensor, worn: Tensor, cheeks: Tensor) -> Tensor:
-    """The map of single hairs that fall from the hair over the cheeks. Those of a beard are too many."""
-    lines = (toward > 0.06) * cheeks * dilate(worn, 35)
-    lines = lines * (1 - dilate((blur_within(lines, cheeks, 8) > 0.16) * (1 - dilate(worn, 10)), 8))
-    near = dilate(worn, 4)
-    strong = joined(dilate(lines, 2) * (1 - near), (toward > 0.2) * lines * (1 - near))
-    return lines * joined(strong, dilate(worn, 16))
+class OldHair(NamedTuple):
+    """Maps of the canvas."""
+
+    strands: Tensor  # 1 on the hair and on every loose strand of it
+    shadow: Tensor  # the logarithm of the light that it takes from the person
 
 
-def _strands(head: Head, worn: Tensor, colour: Tensor, cheeks: Tensor) -> Tensor:
-    """The map of single hairs: thin lines near the hair `worn` that lean toward the RGB map of its `colour`."""
-    open_air = among(head.amodal, Label.BACKGROUND)
-    body, backdrop = (erode(side, 2) * (1 - worn) for side in (1 - open_air, open_air))
-    around = blur_within(head.image, body, 3).lerp(blur_within(head.image, backdrop, 3), open_air)
-    line = colour - around
-    toward = share_along(head.image - around, line, 0.02)
-    jawline = dilate(among(head.labels, Label.SKIN), 4) * dilate(among(head.labels, Label.NECK), 4)
-    features = dilate(among(head.labels, *_DETAILS), 5).maximum(jawline) * (1 - open_air)
-    toward = toward * (body + backdrop) * (1 - features)
-    strands = (toward > 0.14) * dilate(worn, 14) * (1 - cheeks)
-    strands = strands.maximum(_on_cheeks(toward, worn, cheeks * (beside_eyes(head.landmarks, worn.device) > 2)))
-    faint = (toward * energy(line).sqrt() > 0.016) * plain_backdrop(head)
-    roots = worn.maximum(among(head.labels, Label.EAR, Label.NECK) * worn.amax())  # hair comes out from behind these
-    faint = faint * (1 - dilate(erode(faint, 1), 4) * (1 - dilate(roots, 14)))  # a broad line is part of the backdrop
-    faint = faint * dilate(worn, 60).maximum(dilate(roots, 20))
-    loose = joined(dilate(faint, 3), faint * (toward > 0.06) * dilate(roots, 14))
-    return strands.maximum(faint * joined(dilate(faint, 5).maximum(dilate(worn, 14)), worn).maximum(loose))
+def _traced(models: Models, head: Head) -> OldHair:
+    hair = (head.hair > 0.3).float()
+    window = Window.around(hair, _REACH, sizes=5)
+    with reduced_precision(hair.device):
+        traces = models.tracer(*(window.of(part) for part in (head.image, hair, head.labels)))
+    strands = window.to_map(traces.strands.sigmoid()) * head.inside * (1 - dilate(among(head.labels, Label.GLASSES), 2))
+    # Neither network reads the last pixels before the photo's frame well.
+    strands = (strands > _LIKELY).float().maximum(hair).maximum(dilate(hair, 10) * dilate(1 - head.inside, 5))
+    strands = strands * joined(dilate(strands, 10), hair)
+    person = (1 - among(head.amodal, Label.BACKGROUND)) * (1 - blur(dilate(among(head.labels, Label.FEATURE), 4), 3))
+    shadow = blur_within(window.to_map(traces.shadow), person * (1.001 - strands), 2.5)
+    return OldHair(strands, shadow * blur(person, 0.8) * smoothstep(blur(hair, 16), 0.04, 0.2))
 
 
-def _found(head: Head, keep_hat: bool) -> Tensor:
+def old_hair(models: Models, head: Head) -> OldHair:
+    key = (_traced, fingerprint(head.image), fingerprint(head.hair), head.image.device)
+    return models.memory.recall(key, lambda: _traced(models, head))
+
+
+def removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
+    """The map of what must be painted over: the hair, and the hat unless it is kept."""
     hat = among(head.labels, Label.HAT)
-    worn = (head.hair > 0.2).float().maximum(hat * (not keep_hat))
-    cut = matte(head)
-    depth = canvas.positions(canvas.SIZE, hat.device)[:, 1:] - canvas.CENTRE[1]
-    cheeks, details = (depth > 0) * among(head.labels, Label.SKIN), among(head.labels, *_DETAILS)
-    strands = _strands(head, worn, cut.window.to_map(cut.colour), cheeks)
-    beard = cheeks * dilate(among(head.labels, Label.EAR), 14).maximum((depth > 35).float())
-    shadow = dilate(worn, 6) * (1 - beard) * (1 - dilate(details, 3)) * among(head.amodal, Label.SKIN)
-    behind = among(head.amodal, Label.BACKGROUND, Label.CLOTHES, Label.NECK)
-    thin = strands.maximum((cut.window.to_map(cut.alpha) > 0.05).float())
-    removed = dilate(worn.maximum(shadow), 3).maximum(dilate(thin, 2)).maximum(dilate(worn, 6) * behind)
-    open_air = among(head.amodal, Label.BACKGROUND)
-    removed = removed.maximum(dilate(thin * open_air, 5) * open_air * dilate(1 - open_air, 4))  # strands reach the body
-
-    # Hair that only hangs behind the jaw or the neck hides nothing of them, and their own edge beats a painted one.
-    over = worn.maximum(strands) * erode(1 - open_air, 4)
-    clear = smoothstep(blur(among(head.labels, Label.SKIN, Label.NECK, Label.EAR), 2), 0.75, 0.97) * (depth > 0)
-    clear = clear * (1 - smoothstep(blur(dilate(over, 7), 2), 0, 0.6))
-    tips = among(head.labels, Label.EAR, Label.BROW) * (blur(worn, 2.5) > 0.25)  # they are dark with hair
-    worn_too = among(head.labels, Label.EARRING).maximum(hat * keep_hat)
-    spared = (details - tips).maximum(worn_too).maximum(head.hands)
-    return smoothstep(blur(removed, 1.5), 0.1, 0.6) * (1 - smoothstep(blur(spared, 1), 0.5, 0.95)) * (1 - clear)
-
-
-def old_hair(memory: Memory, head: Head, keep_hat: bool) -> Tensor:
-    """The map of the hair with its stray strands and its shadow, and the hat."""
-    key = (_found, fingerprint(head.image), fingerprint(head.hair), keep_hat, head.image.device)
-    return memory.recall(key, lambda: _found(head, keep_hat))
+    worn = old_hair(models, head).strands.maximum(dilate(hat, 2) * (not keep_hat))
+    # A margin costs nothing on clothes and background. A face's own edge beats a painted one.
+    removed = dilate(worn, 1).maximum(dilate(worn, 4) * (1 - among(head.labels, *FLESH)))
+    spared = among(head.labels, *_SPARED).maximum(hat * keep_hat).maximum(head.hands)
+    return smoothstep(blur(removed, 1.2), 0.2, 0.7) * (1 - smoothstep(blur(spared, 1), 0.5, 0.95))

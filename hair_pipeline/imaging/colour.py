@@ -4,6 +4,7 @@ from torch import Tensor
 
 _TOE = 0.04  # added first, so that noise in black does not grow
 _KNEE = 0.8
+_SCATTER = (-0.2, 0.05, 0.2)  # red light spreads under the skin, so shadows on it are warm
 
 
 def log_colour(image: Tensor) -> Tensor:
@@ -19,3 +20,8 @@ def from_log(light: Tensor) -> Tensor:
 def rolled_off(image: Tensor) -> Tensor:
     """A picture brought into 0..1 as a camera does it: highlights are compressed, not cut."""
     return image.clamp(0, _KNEE) + (1 - _KNEE) * ((image - _KNEE).clamp_min(0) / (1 - _KNEE)).tanh()
+
+
+def shading(light: Tensor, skin: Tensor) -> Tensor:
+    """[B, 3, H, W] gains from the logarithm of the `light` that is left. That and the mask of skin are [B, 1, H, W]."""
+    return (light * (1 + skin * skin.new_tensor(_SCATTER).view(1, 3, 1, 1))).exp()

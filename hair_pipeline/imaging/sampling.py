@@ -1,4 +1,4 @@
-"""Reads a picture between its pixels."""
+"""Reads and writes a picture between its pixels."""
 
 import math
 
@@ -20,3 +20,15 @@ def read_at(picture: Tensor, grid: Tensor, mode: str = "bilinear", padding: str 
     bands = (F.pad(grid, (0, 0, 0, 0, 0, spare)) if spare else grid)[0].unflatten(0, (-1, rows))
     *whole, last = read_at(picture.expand(len(bands), -1, -1, -1), bands, mode, padding).split(1)
     return torch.cat([*whole, last[:, :, : rows - spare]], 2)
+
+
+def splatted(points: Tensor, weights: Tensor, size: tuple[int, int]) -> Tensor:
+    """The [1, 1, *size] picture of [N] weights, each shared among the pixels around its [N, 2] position."""
+    corner = (points - 0.5).floor()
+    picture = points.new_zeros(size[0] * size[1])
+    for offset in ((0, 0), (0, 1), (1, 0), (1, 1)):
+        pixel = corner + points.new_tensor(offset)
+        share = (1 - (points - 0.5 - pixel).abs()).prod(1)
+        x, y = pixel.long().unbind(1)
+        picture.index_put_((y.clamp(0, size[0] - 1) * size[1] + x.clamp(0, size[1] - 1),), share * weights, True)
+    return picture.view(1, 1, *size)

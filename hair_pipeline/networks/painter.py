@@ -4,9 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..imaging.filters import erode, fill, resize, size_of
+from ..imaging.filters import erode, fill, resize, size_of, smoothstep
 from ..labels import FLESH, Label, among, one_hot
 from .unet import UNet
+
+_PLAIN_TOP = 0.12  # the grey of clothes of which nothing shows
+_SCRAP = (0.0003, 0.002)  # shares of the picture
 
 
 def underpaint(image: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
@@ -21,7 +24,10 @@ def underpaint(image: Tensor, hole: Tensor, labels: Tensor) -> Tensor:
     donors = donors + 1e-4 * (1 - hole) * (donors.amax((2, 3, 4), keepdim=True) == 0)
     sums = F.avg_pool2d(torch.cat([image * donors, donors], 2).flatten(0, 1), 2)
     filled = resize(fill(sums[:, :3] / sums[:, 3:].clamp_min(1e-9), sums[:, 3:]), size_of(image))
-    return image.lerp((filled.unflatten(0, (3, -1)) * regions).sum(0), hole)
+    filled = filled.unflatten(0, (3, -1))
+    # A scrap of clothes is as likely a mistake of the parser's, and would dress the person in the wall's colour.
+    filled[1] = _PLAIN_TOP + (filled[1] - _PLAIN_TOP) * smoothstep(donors[1].mean((2, 3), keepdim=True), *_SCRAP)
+    return image.lerp((filled * regions).sum(0), hole)
 
 
 class Painter(nn.Module):

@@ -9,6 +9,7 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..hair.attributes import firm_hair
+from ..hair.beyond import wide_head
 from ..hair.draft import bare_head, draft_of
 from ..hair.join import hair_colour, hair_opacity, join
 from ..hair.light import Dye, recolour, refocus, relight
@@ -32,6 +33,7 @@ from .objective import warp_of
 from .wiring import expect_generator, expect_head
 
 Colour = Head | tuple[float, float, float]
+_DRAWING = "Drawing the hair"
 _STRAY = 28  # canvas pixels by which a strand may leave the hair
 
 
@@ -74,6 +76,13 @@ def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
     return Overlay(opaque(keep), add, alpha, torch.zeros_like(alpha), window)
 
 
+def _outer(wide: Overlay) -> Overlay:
+    """An overlay of the wide canvas, less the share that one of the main canvas has."""
+    done = canvas.on_wide(canvas.fade_at(canvas.positions(canvas.SIZE, wide.add.device)))
+    left = wide.window.of(1 - done, wide.window.per_cell(wide.add))
+    return replace(wide, keep=1 + (wide.keep - 1) * left, add=wide.add * left, hair=wide.hair * left)
+
+
 def hair_layer(
     aligned: Latent, objective: Objective, window: Window, per_cell: int, relighting: float, dye: Dye | None = None
 ) -> HairLayer:
@@ -114,9 +123,11 @@ def draw(
     draft = draft_of(objective, bare, painted, layer, window)
     drawing = encode(models, draft, window, start.w, window.of(start.f), start.seed)
     refine(drawing, settings, progress)
+    progress(_DRAWING, 0, 2, lambda: drawing.view().sketch.image)
     view, per_cell = drawing.view(), window.per_cell(layer.alpha)
     render = resize(view.full, window.size(per_cell), sharp=True).clamp_(0, 1)
     drawn = unmix(render, resize(view.logits, window.size(canvas.CELL)).softmax(1), draft.hair)
+    progress(_DRAWING, 1, 2, lambda: render)
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
@@ -124,6 +135,7 @@ def draw(
     overlay = join(
         drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
     )
+    progress(_DRAWING, 2, 2, None)
     f = start.f.clone()
     window.of(f).copy_(view.f)
     return Blended(objective.head, start.generator, start.seed, view.w, f, overlay)
@@ -133,6 +145,8 @@ def _notes(reference: Head) -> tuple[str, ...]:
     notes = tuple(f"Reference: {note}" for note in reference.notes)
     if among(reference.labels, Label.HAT).sum() > 0.3 * reference.hair.sum() + 300:
         notes += ("The reference wears a hat, and the hair under it cannot be copied.",)
+    if (reference.hair * (1 - canvas.fade_at(canvas.positions(canvas.SIZE, reference.hair.device)))).sum() > 300:
+        notes += ("The reference's hair reaches further than can be copied, and is ended sooner.",)
     if not firm_hair(reference).any():
         notes += ("The reference shows no hair, so the result is bald.",)
     return notes
@@ -158,10 +172,15 @@ def blend(
     dye = None if colour is None else _dye(colour, head, settings.relight)
     if objective.own:
         own = _own_hair(head, per_cell, dye)
+        if dye is not None and (wide := wide_head(models, head)) is not None:
+            own = replace(own, beyond=_outer(_own_hair(wide, working_scale(wide, settings.resolution), dye)))
         return Blended(head, inpainted.generator, inpainted.seed, inpainted.w, inpainted.f, own)
     window = hair_window(objective)
     layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dye)
     start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
     recolouring = unlike(head.light, aligned.head.light) if dye is None else 0
     blended = draw(models, start, objective, layer, window, settings, detail, progress, recolouring)
-    return replace(blended, overlay=replace(blended.overlay, notes=_notes(aligned.head)))
+    return replace(
+        blended,
+        overlay=replace(blended.overlay, notes=(*objective.notes, *blended.overlay.notes, *_notes(aligned.head))),
+    )

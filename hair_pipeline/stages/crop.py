@@ -8,9 +8,9 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError, NoFaceError
 from ..geometry import canvas_frame, head_pose, mirror_landmarks, onto_canvas, yaw
-from ..hair.haze import without_backdrop
+from ..hair.headwear import with_headscarf
 from ..hair.light import measure_light
-from ..hair.parsing import amodal_labels, beyond_jaw, with_brim, with_brows, with_chest, without_whiskers
+from ..hair.parsing import amodal_labels
 from ..imaging import affine
 from ..imaging.filters import dilate
 from ..imaging.regions import joined
@@ -48,7 +48,7 @@ def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
     return ours * near.maximum(1 - joined_to(flesh * (1 - near))) if others else ours
 
 
-def _notes(landmarks: Tensor, box: Tensor, hair: Tensor) -> tuple[str, ...]:
+def _notes(landmarks: Tensor, box: Tensor) -> tuple[str, ...]:
     notes = []
     if (side := float((box[2:] - box[:2]).max())) < _SMALL_FACE:
         notes.append(f"The face is only {side:.0f} pixels high, so the hair will have little detail.")
@@ -56,8 +56,6 @@ def _notes(landmarks: Tensor, box: Tensor, hair: Tensor) -> tuple[str, ...]:
         notes.append("The face is nearly in profile, so the hair may not sit well.")
     if abs(float(head_pose(landmarks)[2, 1])) > _BOWED * canvas.CROP / 2:
         notes.append("The head is tipped far up or down, so the hair may not sit well.")
-    if hair[..., -2, :].sum() > 20:
-        notes.append("The hair reaches below the chest. What lies lower is neither copied nor recoloured.")
     return tuple(notes)
 
 
@@ -72,15 +70,13 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
     hands = models.hands(image)
     territory = _territory(labels, landmarks, others) * (hands < 0.5)
     labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
-    labels = with_chest(with_brim(labels), image)
-    pose = head_pose(landmarks)[None].to(models.device)
-    amodal = amodal_labels(models.layout, labels, inside, pose, beyond_jaw(landmarks, models.device))
-    amodal = with_brows(amodal, labels, landmarks)
+    labels = with_headscarf(labels, inside, landmarks)
+    shoulders = models.shoulders(image, inside)
+    amodal = amodal_labels(models.layout, labels, inside, landmarks, shoulders)
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])
-    hair = without_backdrop(chances[:, Label.HAIR, None] * territory * inside, labels, image)
-    hair = without_whiskers(hair, labels, amodal)
-    notes = _notes(landmarks, boxes[index], hair)
+    hair = chances[:, Label.HAIR, None] * territory * inside
+    notes = _notes(landmarks, boxes[index])
     light = measure_light(photo, to_photo, image, inside, labels)
     return Head(
         photo,
@@ -88,6 +84,7 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int) -> Head
         boxes,
         index + 1,
         landmarks,
+        shoulders,
         image,
         inside,
         labels,
@@ -119,9 +116,11 @@ def crop_head(models: Models, photo: Photo, face: int | None = None) -> Head:
 def mirror_head(head: Head) -> Head:
     """The head as a mirror shows it."""
     maps = ("image", "inside", "labels", "amodal", "hair", "hands", "tokens")
+    flip = affine.scaling(-1, 1, canvas.WIDTH)
     return replace(
         head,
-        to_photo=affine.compose(head.to_photo, affine.scaling(-1, 1, canvas.WIDTH)),
+        to_photo=affine.compose(head.to_photo, flip),
         landmarks=mirror_landmarks(head.landmarks),
+        shoulders=affine.move(flip, head.shoulders.flip(0)),
         **{name: getattr(head, name).flip(3) for name in maps},
     )

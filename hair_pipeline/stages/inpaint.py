@@ -5,7 +5,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..geometry import below_ears
-from ..hair.plate import paint_plate
+from ..hair.plate import bare_overlay, paint_plate
 from ..imaging.filters import dilate, resize, smoothstep
 from ..labels import FLESH, among
 from ..losses import label_loss, pixel_loss, pose_loss
@@ -14,9 +14,10 @@ from ..models import Models
 from ..networks.sketch import POINTS
 from ..optimize import Problem, optimize
 from ..presets import InpaintSettings
-from ..values import Inpainted, Latent, Objective, Progress, silent
+from ..values import Inpainted, Latent, Objective, Photo, Progress, Result, silent
 from .align import shifted
 from .embed import on_canvas
+from .paste import pasted
 from .viewer import Viewer, soft_labels
 from .wiring import expect_generator, expect_head
 
@@ -70,8 +71,14 @@ def _bare(
 
 @torch.no_grad()
 def inpaint(
-    models: Models, source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress = silent
+    models: Models,
+    source: Latent,
+    objective: Objective,
+    settings: InpaintSettings,
+    progress: Progress = silent,
+    plate: Photo | None = None,
 ) -> Inpainted:
+    """A `plate` of the source's size shows what the old hair hid, in place of the painter's guess."""
     head = source.head
     expect_generator(models, source)
     expect_head(head, objective.head, WRONG_OBJECTIVE)
@@ -80,4 +87,10 @@ def inpaint(
     w = models.memory.recall(key, lambda: _bare(models, source, objective, settings, progress))
     changed = resize(dilate(objective.removed.maximum(objective.hair), canvas.CELL), canvas.CELLS)
     f = source.f.lerp(on_canvas(models.generator.features(w), source.f), changed)
-    return Inpainted(head, source.generator, source.seed, w, f, paint_plate(models, objective))
+    return Inpainted(head, source.generator, source.seed, w, f, paint_plate(models, objective, plate))
+
+
+@torch.no_grad()
+def bare_photo(inpainted: Inpainted, objective: Objective) -> Result:
+    """The plate at the photo's size. Its `uncovered` mask is all that was painted."""
+    return pasted(objective.head, bare_overlay(inpainted.plate, objective))

@@ -9,10 +9,11 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..geometry import below_ears
-from ..hair.removal import old_hair
+from ..hair.headwear import wears_headscarf
+from ..hair.removal import removal
 from ..imaging import affine
 from ..imaging.filters import blur, dilate, size_of
-from ..labels import FACE, Brush, Label, among
+from ..labels import Brush, Label, among
 from ..models import Models
 from ..values import Aligned, Head, Latent, Objective, Warp
 from .align import unaligned
@@ -27,9 +28,13 @@ class Shape:
     mode: Literal["replace", "add", "remove"] = "replace"
     edits: Tensor | None = None  # uint8 Brush values
     keep_hat: bool = False
+    remove_headscarf: bool = False
 
 
 _UNCHANGED = Shape()
+HEADSCARF = (
+    'The source wears a headscarf or a hood, so nothing was changed. "Remove headscarf" replaces it with the hair.'
+)
 
 
 def warp_of(aligned: Latent, source: Head) -> Warp:
@@ -48,15 +53,6 @@ def _from_photo(picture: Tensor, head: Head) -> Tensor:
     return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
 
 
-def _even_neck(amodal: Tensor, removed: Tensor) -> Tensor:
-    """The labels, with a smooth outline where the neck will be painted. Loose hair makes the parser's waver."""
-    neck, air = among(amodal, Label.NECK), among(amodal, Label.BACKGROUND)
-    painted = (removed > 0.3) * dilate(neck, 4) * (1 - dilate(among(amodal, *FACE, Label.EAR), 4))
-    outside = blur(air, 6) > 0.5
-    amodal = amodal.masked_fill(painted * neck * outside > 0, Label.BACKGROUND)
-    return amodal.masked_fill(painted * air * ~outside > 0, Label.NECK)
-
-
 @torch.no_grad()
 def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
     expect_generator(models, aligned, source)
@@ -65,8 +61,11 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
         raise HairError(f"The mask's mode must be replace, add or remove, not {shape.mode!r}.")
     head = source.head
     warp = warp_of(aligned, head)
-    hair, front, removed = warp.hair, warp.front, old_hair(models.memory, head, shape.keep_hat)
-    amodal = whole = _even_neck(head.amodal, removed)
+    keep, nothing = head.labels.masked_fill(head.labels == Label.HAIR, Label.BACKGROUND), torch.zeros_like(head.hair)
+    if not shape.remove_headscarf and wears_headscarf(head.labels, head.inside, head.landmarks):
+        return Objective(head, head.labels, keep, head.labels, nothing, nothing, 1 - nothing, notes=(HEADSCARF,))
+    hair, front, removed = warp.hair, warp.front, removal(models, head, shape.keep_hat)
+    amodal = whole = head.amodal
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = below_ears(head.landmarks, hair.device) < -18
     outer = (
@@ -102,7 +101,6 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
 
     own = hair is warp.hair and same_head(aligned.head, head)
     if own:
-        hair, removed, front = head.hair, torch.zeros_like(removed), torch.zeros_like(front)
-    keep = head.labels.masked_fill(head.labels == Label.HAIR, Label.BACKGROUND)
+        hair, removed, front = head.hair, nothing, nothing
     labels = amodal.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
     return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own)

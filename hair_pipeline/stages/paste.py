@@ -7,15 +7,13 @@ from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
-from ..geometry import lowered
-from ..hair.plate import unflattened
+from ..geometry import widened
 from ..imaging import affine
-from ..imaging.filters import blur, bounds, erode, opaque, size_of, smoothstep
+from ..imaging.filters import blur, bounds, erode, size_of
 from ..io.form import band_rows, blank, copied
 from ..labels import Label, among
 from ..lifting import alpha_of
-from ..values import Blended, Head, Latent, Overlay, Plate, Result
-from ..window import Window
+from ..values import Blended, Head, Latent, Overlay, Result
 
 _FAINT = 1 / 512  # a change below half a level is no change
 _NOISE = 0.4  # of the finest contrast in skin; the rest is pores
@@ -39,11 +37,8 @@ def _lay(pixels: Tensor, alpha: Tensor | None, masks: Tensor, overlay: Overlay, 
     """Change a photo's [1, 3, H, W] pixels, its alpha, and its [1, 2, H, W] masks of new hair and uncovered parts."""
     window, device = overlay.window, overlay.add.device
     per_cell = window.per_cell(overlay.add)
-    # Long hair can leave the canvas. It fades there, so that no straight edge shows.
-    where = window.positions(per_cell, device)
-    xs, ys = where[:, :1, :1], where[:, 1:, :, :1]
-    fade = smoothstep(ys.minimum(canvas.HEIGHT - ys), 1, 14) * smoothstep(xs.minimum(canvas.WIDTH - xs), 1, 14)
-    grainy = overlay.uncovered + overlay.hair * (1 - overlay.keep[:, :1]).clamp_min(0)
+    fade = canvas.fade_at(window.positions(per_cell, device))
+    grainy = overlay.hair * (1 - overlay.keep[:, :1]).clamp_min(0)
     depth = 3 if alpha is None else 4
     changes = [1 - overlay.keep[:, :depth], overlay.add[:, :depth]]
     layers = torch.cat([*changes, overlay.hair, overlay.uncovered, grainy], 1).mul_(fade)
@@ -75,23 +70,21 @@ def _lay(pixels: Tensor, alpha: Tensor | None, masks: Tensor, overlay: Overlay, 
         masks[..., band, columns] = shown[:, :2].maximum(masks[..., band, columns].to(device) * (1 - shown[:, :1]))
 
 
-def _painting(plate: Plate) -> Overlay:
-    window = Window.around(plate.cover, 2 * canvas.CELL)
-    image, cover = window.of(opaque(unflattened(plate)) * plate.opacity), window.of(plate.cover)
-    return Overlay((1 - cover).expand_as(image), image * cover, torch.zeros_like(cover), cover, window)
-
-
 @torch.no_grad()
-def paste_back(blended: Latent) -> Result:
-    """The source photo with the new hair. Pixels that the overlay does not touch stay exactly as they were."""
-    if not isinstance(blended, Blended):
-        raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
-    head, overlay = blended.head, blended.overlay
+def pasted(head: Head, overlay: Overlay) -> Result:
+    """The head's photo, changed. Pixels that the overlay does not touch stay exactly as they were."""
     alpha = None if (old := alpha_of(head.photo)) is None else copied(old)
     pixels, masks, grain = copied(head.photo.pixels), blank(1, 2, *head.photo.size), _NOISE * _grain(head)
-    if overlay.below is not None:
-        _lay(pixels, alpha, masks, _painting(overlay.below), lowered(head.to_photo), grain)
+    if overlay.beyond is not None:
+        _lay(pixels, alpha, masks, overlay.beyond, widened(head.to_photo), grain)
     _lay(pixels, alpha, masks, overlay, head.to_photo, grain)
     notes = (*(f"Source: {note}" for note in head.notes), *overlay.notes)
     photo = replace(head.photo, pixels=pixels, alpha=head.photo.alpha if alpha is None else alpha)
     return Result(photo, masks[:, :1], masks[:, 1:], notes)
+
+
+def paste_back(blended: Latent) -> Result:
+    """The source photo with the new hair."""
+    if not isinstance(blended, Blended):
+        raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
+    return pasted(blended.head, blended.overlay)

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..lifting import lift
 from ..networks.faces import LEFT_EYE
 from ..networks.fitted import Fitted
 from ..networks.generator import COARSE_ROWS, Generator
+from ..networks.shoulders import ShoulderFinder
 from ..values import Photo
 
 HELD_OUT = 100  # the last parsing photos by name
@@ -39,6 +41,8 @@ class Corpus:
     labels: Tensor  # [N, 1, H, W] uint8
     inside: Tensor  # [N, 1, H, W] bool
     poses: Tensor  # [N, 3, 4]
+    landmarks: Tensor  # [N, 468, 3]
+    shoulders: Tensor  # [N, 2, 2]
     people: Tensor  # [N]: views of one person share a number
 
     def __len__(self) -> int:
@@ -47,8 +51,16 @@ class Corpus:
     def __getitem__(self, index: Tensor) -> "Corpus":
         return Corpus(*(getattr(self, field.name)[index] for field in fields(self)))
 
-    def draw(self, count: int) -> "Corpus":
-        return self[torch.randint(len(self), (count,), device=self.poses.device)]
+    def draw(self, count: int, odds: Tensor | None = None) -> "Corpus":
+        """Random heads, each as often as its [N] `odds` say."""
+        odds = torch.ones(len(self), device=self.poses.device) if odds is None else odds
+        return self[odds.multinomial(count, replacement=True)]
+
+    @cached_property
+    def lengths(self) -> Tensor:
+        """[N]: how much hair hangs below each head's ears, from 0.1 for none to about 1."""
+        hanging = (self.labels[..., canvas.CENTRE[1] + 30 :: 8, ::8] == Label.HAIR).sum((1, 2, 3))
+        return 0.1 + (hanging / 250).tanh()
 
     @staticmethod
     def join(parts: Sequence["Corpus"]) -> "Corpus":
@@ -59,7 +71,9 @@ Shot = tuple[int, Tensor, Tensor | None]
 """A person's number, a [1, 3, H, W] photo in 0..1, and its [1, 1, H, W] labels if it has any."""
 
 
-def gather(shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], device: torch.device) -> Corpus:
+def gather(
+    shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], shoulders: ShoulderFinder, device: torch.device
+) -> Corpus:
     """Photos in which `find` finds no landmarks are left out. Those without labels get background."""
     heads = []
     for person, pixels, labels in shots:
@@ -70,9 +84,12 @@ def gather(shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], devic
                 labels = torch.zeros_like(inside)
             else:
                 labels = affine.pull(labels.float(), to_photo, canvas.SIZE, "nearest", device) * inside
-            pose = head_pose(onto_canvas(landmarks, to_photo))[None].to(device)
+            points = onto_canvas(landmarks, to_photo)
+            pose, points, joints = (
+                one[None].to(device) for one in (head_pose(points), points, shoulders(image, inside))
+            )
             number = torch.tensor([person], device=device)
-            heads.append(Corpus(image.mul(255).round().byte(), labels.byte(), inside > 0, pose, number))
+            heads.append(Corpus(image.mul(255).round().byte(), labels.byte(), inside > 0, pose, points, joints, number))
     return Corpus.join(heads)
 
 

@@ -27,9 +27,10 @@ def shapes_of(corpus: Corpus, layout: Layout) -> Tensor:
     """[N, 5, *SIZE] of those without hats: hair, face, body, where they are known, and the distance from the face."""
     shapes = []
     for index in range(len(corpus)):
-        labels, inside, pose = (part[index, None] for part in (corpus.labels, corpus.inside.float(), corpus.poses))
+        labels, inside = corpus.labels[index, None], corpus.inside[index, None].float()
         if (labels == Label.HAT).sum() < 200 and (labels == Label.HAIR).sum() > 1000:
-            amodal = resize_labels(amodal_labels(layout, labels, inside, pose), SIZE)
+            amodal = amodal_labels(layout, labels, inside, corpus.landmarks[index].cpu(), corpus.shoulders[index])
+            amodal = resize_labels(amodal, SIZE)
             hair = among(complete_labels(resize_labels(labels, SIZE), resize_labels(inside, SIZE)), Label.HAIR)
             face, body = among(amodal, *FACE), 1 - among(amodal, Label.BACKGROUND)
             masks = [blur(hair, 0.7), face, body, resize(inside, SIZE), -_STEP * signed_distance(face)]

@@ -104,6 +104,11 @@ _MEDIAPIPE = {  # each file's pin, its folder in the wheels, and the query that 
         "hand_landmark",
         "?generation=1661875766398729",
     ),
+    "pose_landmark_full.tflite": (
+        Pin(6_440_512, "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"),
+        "pose_landmark",
+        "?generation=1661875894245786",
+    ),
 }
 _IN_MEDIAPIPE = {name: f"mediapipe/modules/{folder}/{name}" for name, (_, folder, _) in _MEDIAPIPE.items()}
 _IN_RANDOM_FACE = {name: f"random_face/data/{name}" for name in _COMPACT}
@@ -165,7 +170,7 @@ CATALOGUE = {
         {"lpips-vgg.pth": Pin(7_289, "a78928a0af1e5f0fcb1f3b9e8f8c3a2a5a3de244d830ad5c1feddc79b8432868")},
     ),
     "faces": Model(
-        "the MediaPipe face and hand models",
+        "the MediaPipe face, hand and pose models",
         "Apache-2.0",
         (
             Wheel(

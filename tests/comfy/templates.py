@@ -39,7 +39,7 @@ def photo(title, name, height=STAGE[1]):
 
 
 def transfer(source, reference, title="Hair Transfer", **inputs):
-    return place("HairTransfer", title, (300, 600), source=From(source), reference=From(reference), **inputs)
+    return place("HairTransfer", title, (300, 650), source=From(source), reference=From(reference), **inputs)
 
 
 def save(images, size=(400, 300)):

@@ -81,6 +81,22 @@ def test_the_all_in_one_equals_the_stages_and_shows_live_previews(comfy, picture
     assert np.asarray(run.previews[0]).std() > 10
 
 
+def test_the_plate_goes_out_to_another_node_and_comes_back(comfy):
+    prompt = change(change(five_stages(), "source", example=REFERENCE), "reference", example=SOURCE)
+    prompt |= {
+        "repaint": node("ImageInvert", image=["inpaint", 2]),
+        "again": node("HairInpaintSource", **prompt["inpaint"]["inputs"], plate=["repaint", 0]),
+        "plate": shown(["inpaint", 2]),
+        "plate mask": node("MaskPreview", mask=["inpaint", 3]),
+    }
+    outputs = comfy.run(change(prompt, "blend", inpainted=["again", 0])).outputs
+    photo, plate, mask, uncovered = (
+        comfy.pixels(outputs[name])[0].astype(int) for name in ("photo", "plate", "plate mask", "uncovered")
+    )
+    assert plate.shape == photo.shape and (uncovered > 250).sum() > 5000 and (mask[uncovered > 250] > 250).all()
+    assert np.median(np.abs(255 - plate - photo)[uncovered > 250]) < 4
+
+
 def test_cancel_half_way_then_run_again(comfy, picture):
     prompt = change(five_stages(), "crop reference", face=1)  # the same face, but new to ComfyUI's cache
     cancelled = comfy.attempt(prompt, cancel_in="align")
