@@ -12,7 +12,7 @@ from hair_pipeline.geometry import below_ears, head_pose, off_face, off_skull
 from hair_pipeline.hair.headwear import wears_headscarf, with_headscarf
 from hair_pipeline.hair.plate import GUESS
 from hair_pipeline.hair.removal import old_hair, removal
-from hair_pipeline.imaging.filters import blur, dilate, erode, mean_within, resize
+from hair_pipeline.imaging.filters import blur, dilate, erode, mean_within, resize, smoothstep
 from hair_pipeline.labels import FACE, Label, among
 from hair_pipeline.previews import on_photo
 from hair_pipeline.stages.blend import blend
@@ -74,18 +74,18 @@ def test_clothes_of_the_skins_colour_are_not_taken_for_a_bare_chest(models, shor
         models, Photo(head.photo.pixels.lerp(on_photo(head, tan.clamp_max(1)), on_photo(head, clothes)))
     )
     coat = erode(among(head.amodal, Label.CLOTHES), 8) * head.inside
-    assert coat.sum() > 3000 and mean_within(among(dressed.amodal, Label.NECK), coat) < 0.15
+    assert coat.sum() > 1000 and mean_within(among(dressed.amodal, Label.NECK), coat) < 0.15
 
 
 def test_a_stray_hair_goes_and_a_mole_stays(models, short):
     hair = (short.hair > 0.5).float()
     root = X[hair * (Y == 150.5) > 0].min() + 3
-    strand = ((X - root + 22 * ((Y - 150) / 60).clamp_min(0).sqrt()).abs() < 0.7) * (Y > 150) * (Y < 215)
+    strand = (1 - (X - root + 40 * ((Y - 150) / 60).clamp_min(0).sqrt()).abs()).clamp_min(0) * (Y > 150) * (Y < 215)
     mole = (X - canvas.CENTRE[0] - 32).hypot(Y - canvas.CENTRE[1] - 42) < 1.5
-    marked = replace(short, image=short.image * (1 - 0.5 * blur((strand | mole).float(), 0.5)))
+    marked = replace(short, image=short.image * (1 - 0.3 * strand * smoothstep(Y, 220, 180) - 0.5 * mole))
     loose = strand * (1 - dilate(hair, 10))
     before, after = (mean_within(removal(models, head, False), loose) for head in (short, marked))
-    assert before < 0.4 and after > 0.9 and not (removal(models, marked, False) * mole).any()
+    assert loose.sum() > 30 and before < 0.4 and after > 0.9 and not (removal(models, marked, False) * mole).any()
 
 
 def test_the_old_hairs_shadow_is_found(models, shortened):

@@ -3,8 +3,9 @@
 from torch import Tensor
 
 from .. import canvas
-from ..geometry import head_pose
+from ..geometry import below_ears, head_pose, off_skull
 from ..imaging.filters import blur, dilate, energy, erode, lightness, mean_within, smoothstep
+from ..imaging.regions import joined
 from ..labels import Label, among
 from ..memory import measured_once
 from ..values import Head
@@ -24,6 +25,9 @@ def firm_hair(head: Head) -> Tensor:
     """The map of the hair, less the doubtful parts of its outline, which are often backdrop. Empty for the bald."""
     outline = dilate(among(head.labels, Label.BACKGROUND, Label.CLOTHES), 10)
     firm = (likely_hair(head) > 0.5 + 0.3 * outline).float()
+    # Below the ears, hair may come out from behind an arm. Above them, what does not grow from the head is another's.
+    rooted = (off_skull(head_pose(head.landmarks), firm.device) < 0) | (below_ears(head.landmarks, firm.device) > 0)
+    firm = firm * dilate(joined(erode(firm, 3), rooted.float()).maximum(rooted.float()), 12)
     return firm * (firm.sum() > _FEWEST)
 
 

@@ -95,7 +95,8 @@ def hair_opacity(
     alpha = drawn.alpha.lerp(layer.alpha, resize(detail * own * alike * rim, size))
     unbitten = smoothstep(blur(dilate(blur(laid - theirs, 5), 12), 4), 0.8, 0.6)
     wisps = layer.alpha * resize(blur(dilate(shape, 18), 3), size)
-    alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face) * unbitten, size))
+    outer = smoothstep(blur(laid.maximum(flesh), 8), 0.99, 0.9)
+    alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face) * unbitten * outer, size))
 
     # Hair that lies close to the skull has no length to stray with, and at the hairline it is short and fine.
     free = (1 - face) * smoothstep(blur(laid * (1 - flesh), 10), 0.15, 0.45)

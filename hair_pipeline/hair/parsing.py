@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..geometry import head_pose
-from ..imaging.filters import blur, dilate, mean_within, resize
+from ..geometry import below_ears, head_pose
+from ..imaging.filters import blur, dilate, erode, mean_within, resize, smoothstep
 from ..imaging.regions import joined
 from ..labels import FLESH, Label, among
 from ..networks.layout import Layout, guides_of
@@ -14,7 +14,8 @@ from ..networks.layout import Layout, guides_of
 # Landmarks along the upper and the lower edge of each brow, from the nose outward.
 _BROWS = (((107, 66, 105, 63, 70), (55, 65, 52, 53, 46)), ((336, 296, 334, 293, 300), (285, 295, 282, 283, 276)))
 _BROW_RADII = (4.0, 4.2, 3.7, 2.6, 1.0)  # canvas pixels
-_DRESSED = 2  # bare skin is guessed only where it is this many times as likely as clothes
+_LOBES = 40  # canvas pixels below the top of the ears
+_DRESSED = 3  # bare skin is guessed only where it is this many times as likely as clothes
 
 
 def with_brows(amodal: Tensor, labels: Tensor, landmarks: Tensor) -> Tensor:
@@ -40,8 +41,12 @@ def amodal_labels(layout: Layout, labels: Tensor, inside: Tensor, landmarks: Ten
     logits = layout(labels, hidden, guides_of(head_pose(landmarks), landmarks, shoulders, labels.device))
     logits[:, [Label.HAIR, Label.HAT, Label.EARRING]] = -1e4
     chances = resize(blur(logits.softmax(1), 0.9), canvas.SIZE, sharp=True)
-    # Where hair only hangs behind the body, the photo's own outline is the truth.
-    air = (chances[:, Label.BACKGROUND, None] > 0.5) & (blur(among(labels, *FLESH, Label.CLOTHES), 2.5) < 0.55)
+    # Shoulders slope evenly. A jaw or a neck that hair only hangs behind keeps the outline that the photo shows.
+    air = chances[:, Label.BACKGROUND, None]
+    air = air.lerp(blur(air, 11), smoothstep(blur(chances[:, list(FLESH)].sum(1, keepdim=True), 9), 0.1, 0.01)) > 0.5
+    flesh = (blur(among(labels, *FLESH), 2.5) > 0.55).maximum(chances[:, list(FLESH)].sum(1, keepdim=True) > 0.5)
+    above_lobes = below_ears(landmarks, labels.device) < _LOBES
+    air &= ~flesh & ~(above_lobes & (erode(dilate(flesh.float(), 7), 7) > 0))  # ears grow from the head
     chances[:, Label.BACKGROUND] = 0
     chances[:, Label.CLOTHES] *= _DRESSED
     guess = chances.max(1, keepdim=True).indices.byte().masked_fill(air, Label.BACKGROUND)

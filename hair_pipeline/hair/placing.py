@@ -10,14 +10,15 @@ from torch import Tensor
 from .. import canvas
 from ..geometry import ear_top, head_pose, pitch
 from ..imaging import affine
-from ..imaging.filters import blur, blur_within, fill, resize, resize_labels, smoothstep
-from ..labels import Label, among
+from ..imaging.filters import blur, blur_within, dilate, erode, fill, resize, resize_labels, smoothstep
+from ..labels import FACE, Label, among
 from ..networks.turner import EMPTY, HAIR, SIZE, Turner, clues, mirrored, parts_of, project
 from ..values import Head
 from .attributes import firm_hair
 from .completion import complete_labels
 
 _TEMPLES = [234, 127, 162, 21, 454, 356, 389, 251]  # landmarks on the left, then on the right
+_PALM = 35  # canvas pixels: hair goes on behind a hand that lies in it, across twice this
 _NAPE = 285  # canvas height to which hair may reach unseen
 
 
@@ -97,6 +98,8 @@ def place(turner: Turner, reference: Head, source: Head) -> Placed:
     pose, new_pose = poses.to(device).split(1)
 
     labels = reference.amodal.where(among(reference.labels, Label.HAIR) > firm_hair(reference), reference.labels)
+    hand = dilate(reference.hands, 8) * (1 - among(reference.amodal, *FACE))
+    labels = labels.masked_fill(hand * erode(dilate(firm_hair(reference), _PALM), _PALM) > 0.5, Label.HAIR)
     half = (2 * SIZE[0], 2 * SIZE[1])
     labels = complete_labels(resize_labels(labels, half), resize_labels(reference.inside, half))
     lying = resize(parts_of(labels), SIZE)

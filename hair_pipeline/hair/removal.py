@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ..imaging.filters import blur, blur_within, dilate, smoothstep
 from ..imaging.regions import joined
-from ..labels import FLESH, Label, among
+from ..labels import FACE, FLESH, Label, among
 from ..memory import fingerprint
 from ..models import Models
 from ..networks.layers import reduced_precision
@@ -14,7 +14,7 @@ from ..values import Head
 from ..window import Window
 
 _SPARED = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
-_LIKELY = 0.35  # a strand that is left shows more than a spot that is painted without need
+_LIKELY, _FAINT = 0.4, 0.15  # the tracer's belief at which a strand begins, and down to which it is followed
 _REACH = 70  # canvas pixels from the hair within which strands are looked for
 
 
@@ -31,8 +31,11 @@ def _traced(models: Models, head: Head) -> OldHair:
     with reduced_precision(hair.device):
         traces = models.tracer(*(window.of(part) for part in (head.image, hair, head.labels)))
     strands = window.to_map(traces.strands.sigmoid()) * head.inside * (1 - dilate(among(head.labels, Label.GLASSES), 2))
+    faint = (strands > _FAINT) * (1 - dilate(among(head.labels, *FACE, Label.EAR), 2))
+    strands = (strands > _LIKELY).float()
+    strands = strands.maximum(faint * joined(dilate(faint, 2), strands))
     # Neither network reads the last pixels before the photo's frame well.
-    strands = (strands > _LIKELY).float().maximum(hair).maximum(dilate(hair, 10) * dilate(1 - head.inside, 5))
+    strands = strands.maximum(hair).maximum(dilate(hair, 10) * dilate(1 - head.inside, 5))
     strands = strands * joined(dilate(strands, 10), hair)
     person = (1 - among(head.amodal, Label.BACKGROUND)) * (1 - blur(dilate(among(head.labels, Label.FEATURE), 4), 3))
     shadow = blur_within(window.to_map(traces.shadow), person * (1.001 - strands), 2.5)

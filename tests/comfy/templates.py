@@ -10,7 +10,7 @@ from plugin import node_module
 
 from hair_pipeline import canvas, examples, read_photo
 
-STAGE = (260, 390)  # room for a preview, in either of ComfyUI's node designs
+STAGE = (260, 430)  # room for a preview, in either of ComfyUI's node designs
 RESULT = "Result"  # the title of each workflow's Save Image node
 
 
@@ -65,7 +65,7 @@ def stages(reference="Embed reference"):
     inpainted = From("Inpaint Source")
     return (
         place("HairAlignTarget", aligned.title, STAGE, reference=From(reference), source=source),
-        place("HairObjectiveMask", objective.title, (400, 660), source=source, aligned=aligned),
+        place("HairObjectiveMask", objective.title, (400, 690), source=source, aligned=aligned),
         place("HairInpaintSource", inpainted.title, STAGE, source=source, objective=objective),
         place("HairBlend", "Blend Hair", STAGE, inpainted=inpainted, aligned=aligned, objective=objective),
         place("HairPasteBack", "Paste Back", STAGE, blended=From("Blend Hair")),
