@@ -87,7 +87,7 @@ def shape_inputs() -> list[io.Input]:
 
 
 def headscarf_input() -> io.Input:
-    tooltip = "Replace the source's headscarf or hood with the hair. Otherwise such a photo is left as it is."
+    tooltip = "Replace the source's headscarf with the hair. Otherwise such a photo is left as it is."
     return io.Boolean.Input("remove_headscarf", "remove headscarf", True, tooltip, default=False, advanced=True)
 
 

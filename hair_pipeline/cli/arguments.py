@@ -141,7 +141,7 @@ def _controls(parser: ArgumentParser) -> None:
     )
     group.add_argument("--keep-hat", action="store_true", help="keep the source's hat, rather than replacing it")
     group.add_argument(
-        "--remove-headscarf", action="store_true", help="replace the source's headscarf or hood, rather than keeping it"
+        "--remove-headscarf", action="store_true", help="replace the source's headscarf, rather than keeping it"
     )
     group.add_argument(
         "--skip", choices=("align", "inpaint"), action="append", default=[], help="leave a stage out; may be repeated"

@@ -32,9 +32,7 @@ class Shape:
 
 
 _UNCHANGED = Shape()
-HEADSCARF = (
-    'The source wears a headscarf or a hood, so nothing was changed. "Remove headscarf" replaces it with the hair.'
-)
+HEADSCARF = 'The source\'s head is covered, so nothing was changed. "Remove headscarf" replaces that with the hair.'
 
 
 def warp_of(aligned: Latent, source: Head) -> Warp:
