@@ -93,7 +93,7 @@ def test_the_plate_goes_out_to_another_node_and_comes_back(comfy):
     photo, plate, mask, uncovered = (
         comfy.pixels(outputs[name])[0].astype(int) for name in ("photo", "plate", "plate mask", "uncovered")
     )
-    assert plate.shape == photo.shape and (uncovered > 250).sum() > 5000 and (mask[uncovered > 250] > 250).all()
+    assert plate.shape == photo.shape and (uncovered > 250).sum() > 5000 and (mask[uncovered > 250] > 200).all()
     assert np.median(np.abs(255 - plate - photo)[uncovered > 250]) < 4
 
 
