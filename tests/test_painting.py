@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hair_pipeline import canvas
+from hair_pipeline.hair.enlarging import enlarged
 from hair_pipeline.hair.hairline import hairline
 from hair_pipeline.hair.parsing import amodal_labels, with_brows
-from hair_pipeline.hair.plate import enlarged
 from hair_pipeline.hair.strands import speckle
 from hair_pipeline.imaging.filters import blur, dilate, mean_within
 from hair_pipeline.labels import Label, among

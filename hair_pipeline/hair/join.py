@@ -23,8 +23,8 @@ from ..imaging.filters import (
 from ..labels import FACE, FLESH, SKINS, Label, among
 from ..values import Objective, Overlay, Plate
 from ..window import Window
+from .enlarging import Skin, enlarged, overlay_of
 from .flyaways import flyaways
-from .plate import Skin, enlarged, overlay_of
 from .strands import grain
 from .unmixing import Unmixed
 from .warping import HairLayer

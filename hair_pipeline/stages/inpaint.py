@@ -5,7 +5,8 @@ from torch import Tensor
 
 from .. import canvas
 from ..geometry import below_ears
-from ..hair.plate import bare_overlay, paint_plate
+from ..hair.enlarging import bare_overlay
+from ..hair.plate import paint_plate
 from ..imaging.filters import dilate, resize, smoothstep
 from ..labels import FLESH, among
 from ..losses import label_loss, pixel_loss, pose_loss
