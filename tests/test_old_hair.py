@@ -100,7 +100,7 @@ def test_the_old_hairs_shadow_is_found(models, shortened):
 
 def test_a_headscarf_is_kept_unless_it_is_to_be_removed(models, run, short):
     around = (off_skull(head_pose(short.landmarks), CPU) < 25) | (off_face(short.landmarks, CPU) < 25)
-    around = around & (off_face(short.landmarks, CPU) > 0)
+    around = around & (off_face(short.landmarks, CPU) > 0) | (among(short.labels, Label.HAIR, Label.EAR) > 0)
     cap = short.labels.masked_fill(around & (below_ears(short.landmarks, CPU) < -10), Label.HAT)
     assert not any(wears_headscarf(labels, short.inside, short.landmarks) for labels in (short.labels, cap))
 

@@ -3,18 +3,22 @@
 import os
 import subprocess
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 
 OURS = (Path(__file__).parents[1] / "requirements.txt").read_text().splitlines()
 WINDOWS, APPLE_SILICON, INTEL_MAC = "x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin"
+# A mirror may list a new release in one answer and not in the next, and the tests compare answers.
+SETTLED = str(date.today() - timedelta(days=14))
 
 
-def resolve(requirements, platform, *options, python="3.12"):
+def resolve(requirements, platform, *options, python="3.12", before=SETTLED):
     """The newest versions that go together, as a set of pins."""
     command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--no-header", "--no-annotate", "--no-config"]
     command += ["--python", sys.executable, "--python-version", python, "--python-platform", platform, *options]
+    command += ["--exclude-newer", before]
     if mirror := os.getenv("PIP_INDEX_URL"):
         command += ["--default-index", mirror]
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"}
@@ -42,7 +46,7 @@ def test_installing_changes_no_package_of_comfyuis(comfyui, age, platform):
         comfyui = [*comfyui, "numpy<2"]
     if age == "older":  # set up in April 2025, beside plugins that need numpy 1; ComfyUI has since asked for a newer av
         lines = [*(line for line in comfyui if not line.startswith(("av", "PyOpenGL"))), "numpy<2", "Pillow==11.1.0"]
-        installed = resolve(lines, platform, "--exclude-newer", "2025-04-15")
+        installed = resolve(lines, platform, before="2025-04-15")
     else:
         installed = resolve(comfyui, platform)
     # pip takes the newest release of what is missing, and would upgrade whatever stands in that one's way.
