@@ -51,6 +51,12 @@ def fade_at(where: Tensor) -> Tensor:
 
 
 @constant
+def fade(device: torch.device) -> Tensor:
+    """The map of `fade_at`."""
+    return fade_at(positions(SIZE, device))
+
+
+@constant
 def crop_mask(device: torch.device, size: tuple[int, int] = SIZE) -> Tensor:
     """The [1, 1, H, W] picture of the canvas that is 1 on the FFHQ crop."""
     side = CROP * size[1] // WIDTH

@@ -52,6 +52,12 @@ def widened(to_photo: Tensor) -> Tensor:
     return affine.compose(to_photo, affine.scaling(2, 2, -2 * canvas.WIDE_LEFT, -2 * canvas.WIDE_TOP))
 
 
+def level(to_photo: Tensor) -> float:
+    """Radians by which the photo's horizontal is turned on the canvas. A photo may lie on any of its sides."""
+    x, y = affine.invert(to_photo)[:, 1].tolist()
+    return -math.remainder(math.atan2(x, y), math.pi / 2)
+
+
 def at_size(to_photo: Tensor, size: Size) -> Tensor:
     """The map to the photo from the pixels of a picture of the canvas."""
     return affine.compose(to_photo, affine.scaling(canvas.WIDTH / size[1], canvas.HEIGHT / size[0]))
@@ -81,12 +87,6 @@ def ear_top(landmarks: Tensor) -> float:
 def below_ears(landmarks: Tensor, device: torch.device, size: Size = canvas.SIZE) -> Tensor:
     """The [1, 1, H, W] picture of the canvas that holds how many canvas pixels lie below the top of the ears."""
     return canvas.positions(size, device)[:, 1:] - ear_top(landmarks)
-
-
-def beside_eyes(landmarks: Tensor, device: torch.device) -> Tensor:
-    """The map of how many canvas pixels lie across to the outer corner of an eye. It is negative between the two."""
-    x, (left, right) = canvas.positions(canvas.SIZE, device)[:, :1], landmarks[list(_PAIRS[0]), 0].tolist()
-    return (left - x).maximum(x - right)
 
 
 def off_face(landmarks: Tensor, device: torch.device, size: Size = canvas.SIZE) -> Tensor:

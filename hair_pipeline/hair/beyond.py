@@ -41,7 +41,7 @@ def _found(models: Models, head: Head) -> Head:
 
 def wide_head(models: Models, head: Head) -> Head | None:
     """The head on the wide canvas, or None if its hair stays within this one."""
-    rim = canvas.fade_at(canvas.positions(canvas.SIZE, head.image.device)) < 1
+    rim = canvas.fade(head.image.device) < 1
     if (dilate((head.hair > 0.3).float(), 6) * rim * head.inside).sum() < _LOCK:
         return None
     key = (_found, fingerprint(head.photo.pixels), fingerprint(head.hair), head.image.device)

@@ -1,12 +1,10 @@
 """Paints the broad shapes and light of what the old hair hid."""
 
-import math
-
 import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging import affine
+from ..geometry import level
 from ..imaging.bridging import bridge
 from ..imaging.filters import blur, blur_within, dilate, erode, fill, resize, resize_labels, size_of, smoothstep
 from ..labels import FACE, FLESH, Label, among
@@ -36,12 +34,10 @@ def _sharpened(small: Tensor, labels: Tensor) -> Tensor:
 
 def _bridged(image: Tensor, hole: Tensor, objective: Objective) -> Tensor:
     """The RGB map `image`, with the lines of background and clothes drawn through the hole."""
-    x, y = affine.invert(objective.head.to_photo)[:, 0].tolist()
-    level = math.remainder(math.atan2(y, x), math.pi / 2)  # a photo may lie on any of its sides
     small = resize(image, _QUARTER)
     for surface in (among(objective.amodal, part) for part in (Label.BACKGROUND, Label.CLOTHES)):
         known = erode(surface * (1 - hole), 2)
-        lines, trust = bridge(small, (resize(known, _QUARTER) == 1).float(), level)
+        lines, trust = bridge(small, (resize(known, _QUARTER) == 1).float(), level(objective.head.to_photo))
         lines = resize(blur(fill(lines, (20 * trust).clamp_max(1)), 0.7), canvas.SIZE, sharp=True).clamp_(0, 1)
         trust = resize(blur(trust, 1.4), canvas.SIZE) * smoothstep(blur(known, 10), 0.45, 0.05) * surface * hole
         image = image.lerp(lines, trust)

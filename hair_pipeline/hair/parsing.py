@@ -42,9 +42,9 @@ def amodal_labels(layout: Layout, labels: Tensor, inside: Tensor, landmarks: Ten
     logits[:, [Label.HAIR, Label.HAT, Label.EARRING]] = -1e4
     chances = resize(blur(logits.softmax(1), 0.9), canvas.SIZE, sharp=True)
     # Shoulders slope evenly. A jaw or a neck that hair only hangs behind keeps the outline that the photo shows.
-    air = chances[:, Label.BACKGROUND, None]
-    air = air.lerp(blur(air, 11), smoothstep(blur(chances[:, list(FLESH)].sum(1, keepdim=True), 9), 0.1, 0.01)) > 0.5
-    flesh = (blur(among(labels, *FLESH), 2.5) > 0.55).maximum(chances[:, list(FLESH)].sum(1, keepdim=True) > 0.5)
+    air, bare = chances[:, Label.BACKGROUND, None], chances[:, list(FLESH)].sum(1, keepdim=True)
+    air = air.lerp(blur(air, 11), smoothstep(blur(bare, 9), 0.1, 0.01)) > 0.5
+    flesh = (blur(among(labels, *FLESH), 2.5) > 0.55).maximum(bare > 0.5)
     above_lobes = below_ears(landmarks, labels.device) < _LOBES
     air &= ~flesh & ~(above_lobes & (erode(dilate(flesh.float(), 7), 7) > 0))  # ears grow from the head
     chances[:, Label.BACKGROUND] = 0

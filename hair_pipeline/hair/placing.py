@@ -8,8 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..geometry import ear_top, head_pose, pitch
-from ..imaging import affine
+from ..geometry import ear_top, head_pose, level, pitch
 from ..imaging.filters import blur, blur_within, dilate, erode, fill, resize, resize_labels, smoothstep
 from ..labels import FACE, Label, among
 from ..networks.turner import EMPTY, HAIR, SIZE, Turner, clues, mirrored, parts_of, project
@@ -33,8 +32,7 @@ class Placed:
 
 def _lean(head: Head) -> float:
     """Canvas pixels across for each one down, along the photo's vertical. A head tilted far has tilted its body too."""
-    x, y = affine.invert(head.to_photo)[:, 1].tolist()
-    angle = math.remainder(math.atan2(x, y), math.pi / 2)  # a photo may lie on any of its sides
+    angle = -level(head.to_photo)
     return angle * math.exp(-((angle / 0.5) ** 4))
 
 

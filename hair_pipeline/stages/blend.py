@@ -78,7 +78,7 @@ def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
 
 def _outer(wide: Overlay) -> Overlay:
     """An overlay of the wide canvas, less the share that one of the main canvas has."""
-    done = canvas.on_wide(canvas.fade_at(canvas.positions(canvas.SIZE, wide.add.device)))
+    done = canvas.on_wide(canvas.fade(wide.add.device))
     left = wide.window.of(1 - done, wide.window.per_cell(wide.add))
     return replace(wide, keep=1 + (wide.keep - 1) * left, add=wide.add * left, hair=wide.hair * left)
 
@@ -145,7 +145,7 @@ def _notes(reference: Head) -> tuple[str, ...]:
     notes = tuple(f"Reference: {note}" for note in reference.notes)
     if among(reference.labels, Label.HAT).sum() > 0.3 * reference.hair.sum() + 300:
         notes += ("The reference wears a hat, and the hair under it cannot be copied.",)
-    if (reference.hair * (1 - canvas.fade_at(canvas.positions(canvas.SIZE, reference.hair.device)))).sum() > 300:
+    if (reference.hair * (1 - canvas.fade(reference.hair.device))).sum() > 300:
         notes += ("The reference's hair reaches further than can be copied, and is ended sooner.",)
     if not firm_hair(reference).any():
         notes += ("The reference shows no hair, so the result is bald.",)

@@ -63,7 +63,7 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     if not shape.remove_headscarf and wears_headscarf(head.labels, head.inside, head.landmarks):
         return Objective(head, head.labels, keep, head.labels, nothing, nothing, 1 - nothing, notes=(HEADSCARF,))
     hair, front, removed = warp.hair, warp.front, removal(models, head, shape.keep_hat)
-    amodal = whole = head.amodal
+    amodal = head.amodal
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = below_ears(head.landmarks, hair.device) < -18
     outer = (
@@ -79,7 +79,7 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     if shape.mask is not None and shape.mask.any():
         mask = _from_photo(shape.mask, head)
         hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
-        amodal = whole if shape.mode != "add" else amodal
+        amodal = head.amodal if shape.mode != "add" else amodal
         front = front if shape.mode == "remove" else front * (1 - mask * among(amodal, Label.EAR))
     if shape.edits is not None and shape.edits.any():
         hair = hair.maximum(painted := _from_photo(shape.edits == Brush.HAIR, head))

@@ -6,7 +6,7 @@ from torch import Tensor
 from .. import canvas
 from ..fitting.augment import chance, clouds, partial_cross_entropy, uniform
 from ..fitting.loop import train
-from ..geometry import ear_top, mirror_pose, off_face, off_skull
+from ..geometry import below_ears, mirror_pose, off_face, off_skull
 from ..imaging.filters import dilate, size_of, smoothstep
 from ..labels import FACE, FLESH, Label, among, one_hot
 from ..networks.layers import reduced_precision
@@ -22,7 +22,7 @@ _JOINT_NOISE = 7  # canvas pixels by which hair misleads the pose model
 def _possible(labels: Tensor, pose: Tensor, landmarks: Tensor) -> Tensor:
     """[1, len(Label), *SIZE]: what may lie under the person's own hair. No photo shows it, but anatomy limits it."""
     device, parts = labels.device, torch.arange(len(Label), device=labels.device)[:, None, None]
-    depth = canvas.positions(SIZE, device)[:, 1:] - ear_top(landmarks)
+    depth = below_ears(landmarks, device, SIZE)
     face, skull = off_face(landmarks, device, SIZE), off_skull(pose, device, SIZE)
     within = (face < -3) | (skull < -4) & (depth < 0)
     without = (face > 3) & ((skull > 4) | (depth > 40))

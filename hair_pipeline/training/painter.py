@@ -22,7 +22,7 @@ _HALF = (canvas.HEIGHT // 2, canvas.WIDTH // 2)
 
 
 def _scenery(street: Corpus) -> tuple[Tensor, Tensor]:
-    """The RGB map of two street photos' margins, which meet in a mirror, and the mask of where they show no person."""
+    """The RGB map of a street photo's margin, mirrored back and forth, and the mask of where it shows no person."""
     other = street.draw(1)
     maps = torch.cat([other.images / 255, (among(other.labels, Label.BACKGROUND) * other.inside)], 1)
     x, y = canvas.positions(canvas.SIZE, maps.device).split(1, 1)
