@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from ..weights.checkpoints import read_checkpoint
 from .layers import ImageNetScale, reduced_precision
 
 _BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
@@ -19,7 +20,7 @@ class Perceptual(nn.Module):
         self.scale = ImageNetScale()
         self.weights = nn.ParameterDict({str(i): state[f"features.{i}.weight"] for block in _BLOCKS for i in block})
         self.biases = nn.ParameterDict({str(i): state[f"features.{i}.bias"] for block in _BLOCKS for i in block})
-        gains = torch.load(lpips, "cpu", weights_only=True)
+        gains = read_checkpoint(lpips)
         self.gains = nn.ParameterList(gains[f"lin{i}.model.1.weight"].clamp_min(0).sqrt() for i in range(len(_BLOCKS)))
         self.requires_grad_(False)
 

@@ -3,11 +3,9 @@
 import hashlib
 import math
 import pickle
-from argparse import Namespace
 from collections.abc import Mapping
 from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +13,7 @@ from torch import Tensor, nn
 
 from ..errors import HairError
 from ..failures import explain
+from ..weights.checkpoints import read_checkpoint
 from .generator import CELLS, ON_CROP, Generator, Place
 
 _SIZES = (256, 512, 1024)
@@ -190,11 +189,8 @@ class StyleGan2(Generator):
 
 def load_checkpoint(path: Path) -> Generator:
     """The generator in a checkpoint that holds `g_ema`. No code in the file is run."""
-    # Training runs save their flags beside the weights. What the program itself has allowed must stay allowed.
-    extra: list[Any] = [] if Namespace in torch.serialization.get_safe_globals() else [Namespace]
     try:
-        with torch.serialization.safe_globals(extra):
-            checkpoint = torch.load(path, "cpu", weights_only=True)
+        checkpoint = read_checkpoint(path)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
         raise HairError(
             explain(error)
