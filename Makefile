@@ -1,6 +1,6 @@
 # Every target sets up what it needs: .venv, the models and, for `test` and `serve`, a real ComfyUI.
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 PORT ?= 8188
 # Any checkout will do. The default is fetched.
 FETCHED_COMFYUI := .cache/ComfyUI
@@ -29,7 +29,7 @@ demo: models
 	@echo "The picture is $(CURDIR)/$(DEMO)"
 
 test: comfyui newest-front-end lint models
-	$(BIN)/pytest $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

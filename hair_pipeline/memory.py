@@ -4,14 +4,10 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from torch import Tensor
-
-Key = TypeVar("Key", bound=Hashable)
-Owner = TypeVar("Owner")
-Value = TypeVar("Value")
 
 
 def fingerprint(picture: Tensor) -> bytes:
@@ -22,7 +18,7 @@ def fingerprint(picture: Tensor) -> bytes:
     return digest.digest()
 
 
-def measured_once(measure: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+def measured_once[Owner, Value](measure: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     """Keeps a measure of a frozen value for as long as that lives. The result must not refer to the value."""
     known: WeakKeyDictionary[Owner, Value] = WeakKeyDictionary()
 
@@ -40,11 +36,13 @@ class Memory:
         self.capacity = capacity
         self.entries: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def recall(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def recall[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The value under `key`, computed if it is new. The one unused for longest makes room."""
         return self.recall_all([key], lambda new: [compute() for _ in new])[0]
 
-    def recall_all(self, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]) -> list[Value]:
+    def recall_all[Key: Hashable, Value](
+        self, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Value]]
+    ) -> list[Value]:
         """The values under `keys`. `compute` is given all the new keys at once, and makes their values in order."""
         found = {key: self.entries[key] for key in keys if key in self.entries}
         for key in found:

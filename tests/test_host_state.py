@@ -11,10 +11,8 @@ from torch.overrides import TorchFunctionMode
 
 from hair_pipeline import HairError, Options, canvas, devices, embed_photo, load_models
 from hair_pipeline.networks import layers
-from hair_pipeline.networks.choices import load_generator
 from hair_pipeline.networks.stylegan2 import load_checkpoint
 from hair_pipeline.optimize import Problem, optimize
-from hair_pipeline.values import silent
 
 MPS = torch.device("mps")
 
@@ -140,13 +138,6 @@ def test_opening_a_checkpoint_leaves_the_programs_safe_classes(tmp_path):
         with pytest.raises(HairError, match="no g_ema"):
             load_checkpoint(tmp_path / "empty.pt")
         assert Namespace in torch.serialization.get_safe_globals()
-
-
-def test_a_torch_that_cannot_open_checkpoints_safely_opens_none(tmp_path, monkeypatch):
-    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.2.2"))
-    (tmp_path / "mine.pt").touch()
-    with pytest.raises(HairError, match=r"needs torch 2\.6"):
-        load_generator("mine.pt", tmp_path, silent)
 
 
 @pytest.mark.parametrize("older_torch", [False, True])

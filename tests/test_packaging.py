@@ -6,11 +6,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
-import tomllib
 from packaging.requirements import Requirement
 
 import hair_pipeline
@@ -75,8 +75,7 @@ def test_requirements_are_in_step_and_leave_comfyuis_packages_alone():
     listed = [Requirement(line) for line in (ROOT / "requirements.txt").read_text().splitlines()]
     declared = list(map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]))
     assert listed == declared
-    # pillow-heif is not one of ComfyUI's. Its range keeps it from asking for a newer Pillow.
-    assert {each.name for each in listed if each.specifier and not each.marker} == {"pillow-heif"}
+    assert not any(each.specifier for each in listed)
 
 
 def test_no_shipped_source_imports_by_name_or_touches_what_is_the_hosts():

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed
 
-T = TypeVar("T")
 _PATIENCE = timedelta(days=14)  # for the slowest rank; torchrun itself stops the others when one dies
 
 
@@ -28,7 +27,7 @@ class Ranks:
             return f"cuda:{torch.distributed.get_node_local_rank() % torch.cuda.device_count()}"
         return chosen
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         """This rank's part. It is one stretch, because neighbours share photos that are then embedded once."""
         return items[len(items) * self.index // self.count : len(items) * (self.index + 1) // self.count]
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import ParamSpec, TypeVar, cast
+from typing import cast
 
 import torch
 
-_Arguments = ParamSpec("_Arguments")
-_Made = TypeVar("_Made")
 _clearers: list[Callable[[], None]] = []
 
 
-def constant(make: Callable[_Arguments, _Made]) -> Callable[_Arguments, _Made]:
+def constant[**Arguments, Made](make: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
     """Remembers what `make` returns for its hashable arguments. Callers must not change that in place."""
     # What is made in inference mode could never take part in a backward pass.
     remembered = lru_cache(maxsize=128)(torch.inference_mode(False)(make))
     _clearers.append(remembered.cache_clear)
-    return wraps(make)(cast(Callable[_Arguments, _Made], remembered))
+    return wraps(make)(cast(Callable[Arguments, Made], remembered))
 
 
 def forget_constants() -> None:

@@ -19,8 +19,5 @@ def value_digest(value: object) -> str:
 
 @lru_cache(maxsize=4096)
 def _digest(path: Path, version: tuple[int, ...]) -> str:
-    digest = hashlib.sha256()
     with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()

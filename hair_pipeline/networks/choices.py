@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import torch
-
 from ..errors import HairError
 from ..values import Progress
 from ..weights.catalogue import DEFAULT_GENERATOR, default_folder
@@ -26,8 +24,6 @@ def load_generator(name: str, folder: Path, progress: Progress) -> Generator:
         raise HairError(f"There is no generator {name!r}. Choose from {', '.join(generators(folder))}.")
     if name == DEFAULT_GENERATOR:
         return CompactGenerator(fetch(name, folder, progress))
-    if torch.__version__ < "2.6":  # it compares as a version
-        raise HairError(f"{name} needs torch 2.6 or later: {torch.__version__} cannot open a checkpoint safely.")
     from .stylegan2 import load_checkpoint
 
     return load_checkpoint(fetch(name, folder, progress)["ffhq.pt"] if name == _PUBLISHED else folder / name)

@@ -2,13 +2,10 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 class ImageNetScale(nn.Module):
@@ -54,7 +51,7 @@ def attend(qkv: Tensor, width: int) -> Tensor:
     return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 
-def frozen(module: Module) -> Module:
+def frozen[Module: nn.Module](module: Module) -> Module:
     return module.eval().requires_grad_(False)
 
 

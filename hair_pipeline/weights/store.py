@@ -8,7 +8,7 @@ from torch import nn
 
 from ..errors import HairError
 from ..io.atomic import atomic
-from ..networks.layers import Module, frozen
+from ..networks.layers import frozen
 
 HEADS = Path(__file__).with_name("heads")
 
@@ -27,7 +27,7 @@ def save_head(head: nn.Module, path: Path) -> None:
         temporary.write_bytes(save({name: value.cpu().contiguous() for name, value in state.items()}))
 
 
-def load_head(head: Module, path: Path) -> Module:
+def load_head[Module: nn.Module](head: Module, path: Path) -> Module:
     try:
         head.load_state_dict(load_file(path))
     except (SafetensorError, RuntimeError) as error:
