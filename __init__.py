@@ -1,7 +1,5 @@
 """ComfyUI's entry point. Importing this file needs no ComfyUI."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

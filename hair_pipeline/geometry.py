@@ -25,8 +25,9 @@ _PAIRS = (
     (98, 327),
     (132, 361),
 )
-_SKULL = ((0, -0.37, 0.11), (0.585, 0.555, 0.7))  # an ellipsoid's centre and radii in head space
+SKULL = ((0, -0.37, 0.11), (0.585, 0.555, 0.7))  # an ellipsoid's centre and radii in head space
 _FOREHEAD, _UNDER_NOSE = [10, 151, 9], [2, 164]
+_TEMPLES, _TEMPLES_APART = ([234, 127, 162, 21], [454, 356, 389, 251]), 1.085  # and their usual distance in head space
 
 
 def canvas_frame(landmarks: Tensor) -> Tensor:
@@ -34,7 +35,8 @@ def canvas_frame(landmarks: Tensor) -> Tensor:
     left, right, mouth = (landmarks[part, :2].mean(0) for part in (LEFT_EYE, RIGHT_EYE, MOUTH))
     eyes = (left + right) / 2
     across, down = right - left, mouth - eyes
-    x = across + torch.stack([down[1], -down[0]])
+    x = torch.stack([down[1], -down[0]])
+    x = x + across * across.dot(x).sign()  # from behind, the eyes change places
     x = x / x.norm() * torch.maximum(2 * across.norm(), 1.8 * down.norm()) / (canvas.CROP / 2)
     y = torch.stack([-x[1], x[0]])
     corner = eyes + 0.1 * down - x * canvas.CENTRE[0] - y * canvas.CENTRE[1]
@@ -58,6 +60,12 @@ def level(to_photo: Tensor) -> float:
     return -math.remainder(math.atan2(x, y), math.pi / 2)
 
 
+def lean(to_photo: Tensor) -> float:
+    """Canvas pixels across for each one down, as things fall. A head that is tilted far has tilted its body too."""
+    angle = -level(to_photo)
+    return angle * math.exp(-((angle / 0.6) ** 4))
+
+
 def at_size(to_photo: Tensor, size: Size) -> Tensor:
     """The map to the photo from the pixels of a picture of the canvas."""
     return affine.compose(to_photo, affine.scaling(canvas.WIDTH / size[1], canvas.HEIGHT / size[0]))
@@ -79,6 +87,26 @@ def head_pose(landmarks: Tensor) -> Tensor:
     return torch.cat([axes, ((left[2:5] + right[2:5]) / 2).mean(0)[:, None]], 1)
 
 
+def skull_pose(landmarks: Tensor) -> Tensor:
+    """`head_pose`, scaled to the head's width. A canvas is scaled by the eyes and mouth, which say little of that."""
+    pose, (left, right) = head_pose(landmarks), (landmarks[side].mean(0) for side in _TEMPLES)
+    pose[:, :3] *= (right - left).norm() / (_TEMPLES_APART * canvas.CROP / 2)
+    return pose
+
+
+def rotation(yaw: float, pitch: float, roll: float) -> Tensor:
+    """The [3, 3] axes of a head that is turned toward the picture's right, then tipped toward the camera, and then
+    rolled clockwise, in radians."""
+    about = torch.linalg.cross(torch.eye(3)[None], torch.diag(torch.tensor([pitch, -yaw, roll]))[:, None])
+    bowed, turned, rolled = about.matrix_exp()
+    return rolled @ bowed @ turned
+
+
+def posed(points: Tensor, pose: Tensor) -> Tensor:
+    """[..., 3] points of head space, under a [3, 4] pose."""
+    return points @ pose[:, :3].T + pose[:, 3]
+
+
 def ear_top(landmarks: Tensor) -> float:
     """The canvas height at which the higher ear begins."""
     return float(landmarks[[127, 356], 1].min())
@@ -98,7 +126,7 @@ def off_face(landmarks: Tensor, device: torch.device, size: Size = canvas.SIZE) 
 
 def off_skull(pose: Tensor, device: torch.device, size: Size = canvas.SIZE) -> Tensor:
     """The same, roughly, for the outline of a usual skull in a [3, 4] pose."""
-    centre, radii = torch.tensor(_SKULL)
+    centre, radii = torch.tensor(SKULL)
     axes = pose[:2, :3] * radii
     offset = canvas.positions(size, device) - (pose[:2, :3] @ centre + pose[:2, 3]).to(device)[:, None, None]
     scaled = torch.einsum("ij,bjhw->bihw", (axes @ axes.T).inverse().to(device), offset)
@@ -109,12 +137,6 @@ def yaw(landmarks: Tensor) -> float:
     """Degrees by which the face is turned toward the picture's right."""
     x = head_pose(landmarks)[:, 0]
     return math.degrees(math.atan2(x[2], x[0]))
-
-
-def pitch(pose: Tensor) -> float:
-    """Radians by which a head of this [3, 4] pose is bowed."""
-    level = torch.linalg.cross(pose[:, 0], torch.tensor([0.0, 1, 0]))
-    return math.asin(torch.cosine_similarity(pose[:, 1], level, 0))
 
 
 def mirror_pose(pose: Tensor) -> Tensor:

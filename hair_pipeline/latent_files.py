@@ -42,7 +42,7 @@ _KINDS = {"photo": Latent, "haircut": Haircut}
 _FORMAT_1_NAMES = {"head.beneath": "head.amodal"}
 _DERIVED = ("f", "head.image", "head.tokens")  # a haircut's file leaves these out: they are most of its size
 _PENDING = torch.empty(0)  # stands for a tensor that is worked out once the rest is read
-_LIGHT = {"black": 3, "white": 1, "ambient": 3, "cast": 3, "colourful": 1, "sharpness": 1}  # channels
+_LIGHT = {"black": 3, "gain": 3, "slope": 1, "colourful": 1, "sharpness": 1}  # channels
 _FLOATS = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 _DTYPES = {**_FLOATS, "uint8": torch.uint8}
 _LONGEST_METADATA = 1 << 16  # characters
@@ -173,7 +173,7 @@ def load_latent(path: PathLike, models: Models) -> Latent:
         raise HairError(f"Cannot read {path}: {error.strerror or error}.") from error
     if version == 1:
         head = latent.head
-        light = measure_light(head.photo, head.to_photo, head.image, head.inside, head.labels)
+        light = measure_light(models.meter, head.photo, head.to_photo, head.image, head.inside, head.labels)
         return replace(latent, head=replace(head, light=light, shoulders=models.shoulders(head.image, head.inside)))
     return restored(models, latent) if kind is Haircut else latent
 

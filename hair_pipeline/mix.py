@@ -28,7 +28,7 @@ from .window import WHOLE
 
 
 def _between(parts: list[Tensor], weight: float, crown: float) -> Tensor:
-    """The parts that lie between two [1, 4, h, w] maps of them. Below `crown`, both hairs are first made one length."""
+    """The parts that lie between two [1, 3, h, w] maps of them. Below `crown`, both hairs are first made one length."""
     x, y = canvas.positions(size_of(parts[0]), parts[0].device).split(1, 1)
     lengths = [((one[:, HAIR].sum(2) > 2) * y[0, :, :, 0] - crown).amax().clamp_min(10) for one in parts]
     depths = []
@@ -64,7 +64,7 @@ def mix(
     parts = _between([one.parts for one in placed], weight, ear_top(head.landmarks) - 40)
     aligned = []
     for one, its in zip((first, second), placed, strict=True):
-        warp = warp_onto(models, one.head, head, replace(its, parts=parts), preset.align.flow_steps, progress)
+        warp = warp_onto(one.head, head, replace(its, parts=parts), preset.align.flow_steps, progress)
         aligned.append(Aligned(one.head, one.generator, one.seed, one.w, one.f, warp))
     wearer = Latent(head, first.generator, first.seed, first.w, first.f)  # a haircut's stand will do
     objective = objective_mask(models, wearer, aligned[1])

@@ -26,10 +26,11 @@ from .networks.hands import HandFinder
 from .networks.joiner import Joiner
 from .networks.layers import frozen
 from .networks.layout import Layout
+from .networks.meter import Meter
 from .networks.painter import Painter
 from .networks.parser import Parser
 from .networks.perceptual import Perceptual
-from .networks.shaper import Shaper
+from .networks.poser import Poser
 from .networks.shoulders import ShoulderFinder
 from .networks.tracer import Tracer
 from .networks.turner import Turner
@@ -61,7 +62,8 @@ class Models(nn.Module):
             self.tracer = load_head(Tracer(), head_path("tracer"))
             self.turner = load_head(Turner(), head_path("turner"))
             self.painter = load_head(Painter(), head_path("painter"))
-            self.shaper = load_head(Shaper(), head_path("shaper"))
+            self.poser = load_head(Poser(), head_path("poser"))
+            self.meter = load_head(Meter(), head_path("meter"))
             self.joiner = load_head(Joiner(), head_path("joiner"))
             self.fitted, self.draft_encoder = Fitted(), DraftEncoder()
         self.memory = Memory(_REMEMBERED)

@@ -1,11 +1,14 @@
 """The five stages in a row."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
+
+from torch import Tensor
 
 from .errors import HairError
+from .hair.placing import nearest_view
 from .models import Models, models_for
-from .presets import DEFAULT_PRESET, PRESETS, Preset
+from .presets import DEFAULT_PRESET, PRESETS, Mirror, Preset
 from .stages.align import align
 from .stages.blend import Colour, blend, check_detail
 from .stages.crop import crop_head
@@ -13,6 +16,7 @@ from .stages.embed import embed, embed_all
 from .stages.inpaint import inpaint
 from .stages.objective import Shape, objective_mask
 from .stages.paste import paste_back
+from .stages.wiring import expect_face
 from .values import Blended, Haircut, Head, Latent, Objective, Photo, Progress, Result, silent
 
 
@@ -27,6 +31,9 @@ class Options:
     colour: Photo | Latent | Colour | None = None  # overrides the colour that `take` gives; RGB is sRGB in 0..1
     shape: Shape = field(default_factory=Shape)
     detail: float = 1.0  # from 0, the generator's hair alone, to 1, all of the reference's own that can be trusted
+    mirror: Mirror = "never"
+    reference_mask: Tensor | None = None  # [1, 1, h, w] in 0..1: the reference's hair, stretched over its photo
+    other_views: tuple[Photo | Latent, ...] = ()  # of the reference's haircut; the one nearest in pose is used
 
     def __post_init__(self) -> None:
         check_detail(self.detail)
@@ -36,6 +43,8 @@ class Options:
             raise HairError(f"Only align and inpaint can be skipped: give a set of those names, not {self.skip!r}.")
         if self.take not in ("both", "shape", "colour"):
             raise HairError(f"`take` must be both, shape or colour, not {self.take!r}.")
+        if self.mirror not in get_args(Mirror):
+            raise HairError(f"`mirror` must be never, auto or always, not {self.mirror!r}.")
         if isinstance(self.colour, tuple) and (len(self.colour) != 3 or not all(0 <= c <= 1 for c in self.colour)):
             raise HairError(f"A colour is three numbers from 0 to 1, not {self.colour!r}.")
 
@@ -61,16 +70,22 @@ _DEFAULTS = Options()
 
 
 def embed_photo(
-    models: Models, photo: Photo, options: Options = _DEFAULTS, face: int | None = None, progress: Progress = silent
+    models: Models,
+    photo: Photo,
+    options: Options = _DEFAULTS,
+    face: int | None = None,
+    progress: Progress = silent,
+    hair: Tensor | None = None,
 ) -> Latent:
-    return embed(models, crop_head(models, photo, face), options.settings.embed, options.seed, progress)
+    """`face` and `hair` are as in `crop_head`."""
+    return embed(models, crop_head(models, photo, face, hair), options.settings.embed, options.seed, progress)
 
 
-def _head(models: Models, given: Photo | Latent, face: int | None, role: str) -> Head:
-    if isinstance(given, Haircut) or (isinstance(given, Latent) and face in (None, given.head.face)):
+def _head(models: Models, given: Photo | Latent, face: int | None, role: str, hair: Tensor | None = None) -> Head:
+    if isinstance(given, Haircut) or (isinstance(given, Latent) and face in (None, given.head.face) and hair is None):
         return given.head
     try:
-        return crop_head(models, given.head.photo if isinstance(given, Latent) else given, face)
+        return crop_head(models, given.head.photo if isinstance(given, Latent) else given, face, hair)
     except HairError as error:
         raise HairError(f"{role}: {error}") from error
 
@@ -83,7 +98,12 @@ def run_stages(
     progress: Progress = silent,
 ) -> Run:
     settings = options.settings
-    heads = _head(models, source, options.face, "Source"), _head(models, reference, options.reference_face, "Reference")
+    person = _head(models, source, options.face, "Source")
+    expect_face(person)
+    views = [_head(models, reference, options.reference_face, "Reference", options.reference_mask)]
+    views += [_head(models, view, None, f"Other view {number}") for number, view in enumerate(options.other_views, 1)]
+    nearest = nearest_view(views, person)
+    reference, heads = (reference, *options.other_views)[nearest], (person, views[nearest])
     colour = options.colour
     if isinstance(colour, Photo | Latent):
         colour = _head(models, colour, None, "Colour photo")
@@ -100,7 +120,9 @@ def run_stages(
         latents.update(zip(new, embed_all(models, new, settings.embed, options.seed, progress), strict=True))
     ours, theirs = latents[wanted[0][1]], latents[wanted[-1][1]]
     aligned = (
-        theirs if theirs is ours or "align" in options.skip else align(models, theirs, ours, settings.align, progress)
+        theirs
+        if theirs is ours or "align" in options.skip
+        else align(models, theirs, ours, settings.align, progress, options.mirror)
     )
     objective = objective_mask(models, ours, aligned, options.shape)
     inpainted = (

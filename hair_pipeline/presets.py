@@ -1,6 +1,10 @@
 """How hard each stage works. Importing this needs no torch."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Mirror = Literal["never", "auto", "always"]
+"""Whether the reference is mirrored, which moves its parting. "auto" does it where that pose is much nearer."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class AlignSettings:
     style_weight: float = 1.0
     step_weight: float = 1.0
     shape_weight: float = 1.0
-    mirror: bool = True  # use the mirrored reference where its pose is much nearer
+    mirror: bool = False  # makes a `Mirror` of "never" count as "auto"
     full_size: bool = False
 
 

@@ -46,9 +46,8 @@ class Light:
     """How a photo shows its person. Colours are sRGB."""
 
     black: Tensor  # [1, 3, 1, 1] its darkest colour
-    white: Tensor  # [1, 1, 1, 1] its highest level
-    ambient: Tensor  # [1, 3, 1, 1] the mean colour of its background
-    cast: Tensor  # [1, 3, 1, 1] logarithm of the light's colour
+    gain: Tensor  # [1, 3, 1, 1] logarithm of the light on the face, against that of a usual photo
+    slope: Tensor  # [1, 1, 1, 1] how much that grows to the right, across the FFHQ crop
     colourful: Tensor  # [1, 1, 1, 1] 0 for black and white
     sharpness: Tensor  # [1, 1, 1, 1] the finest detail around the eyes, against the next coarser
 
@@ -103,7 +102,7 @@ class Plate:
     opacity: Tensor  # map: the alpha of `image`, which is 1 unless the photo is a cut-out
     light: Tensor  # map: the logarithm of the gain that takes the old hair's shadow off the rest of the photo
     finer: Patches | Photo  # where detail finer than `image` comes from. A photo is the user's own plate
-    beyond: "Overlay | None" = None  # of the wide canvas, for hair that leaves this one
+    beyond: Overlay | None = None  # of the wide canvas, for hair that leaves this one
     notes: tuple[str, ...] = ()
 
 
@@ -117,7 +116,7 @@ class Overlay:
     uncovered: Tensor  # [1, 1, H, W]
     window: Window
     notes: tuple[str, ...] = ()
-    beyond: "Overlay | None" = None  # of the wide canvas; it goes on the photo first
+    beyond: Overlay | None = None  # of the wide canvas; it goes on the photo first
 
     def over(self, image: Tensor) -> Tensor:
         """An opaque RGB map, changed."""

@@ -22,7 +22,7 @@ class Window:
     right: int = canvas.CELLS[1]
 
     @staticmethod
-    def around(mask: Tensor, margin: int = 0, sizes: int | None = None) -> "Window":
+    def around(mask: Tensor, margin: int = 0, sizes: int | None = None) -> Window:
         """The `bounds` of a map, with a `margin` in canvas pixels; around the face if the map is empty."""
         spans = bounds(mask, margin, canvas.CELL, sizes)
         if spans is None:
@@ -32,19 +32,19 @@ class Window:
         return Window(top, left, bottom, right)
 
     @staticmethod
-    def holding(points: Tensor) -> "Window":
+    def holding(points: Tensor) -> Window:
         """The least window with these [N, 2] canvas positions in it."""
         (left, top), (right, bottom) = (end.div(canvas.CELL).long().tolist() for end in points.aminmax(dim=0))
         return Window(top, left, bottom + 1, right + 1).within(WHOLE)
 
-    def within(self, outer: "Window") -> "Window":
+    def within(self, outer: Window) -> Window:
         """The nearest window that lies in `outer`."""
         top, left = min(max(self.top, outer.top), outer.bottom - 1), min(max(self.left, outer.left), outer.right - 1)
         return Window(
             top, left, max(min(self.bottom, outer.bottom), top + 1), max(min(self.right, outer.right), left + 1)
         )
 
-    def inside(self, outer: "Window", part: Tensor) -> Tensor:
+    def inside(self, outer: Window, part: Tensor) -> Tensor:
         """A view of this window in a picture of the `outer` one."""
         scale = outer.per_cell(part)
         height, width = self.size(scale)

@@ -4,12 +4,10 @@ A head, latent or objective edge carries a tuple, with one value for each image 
 cannot be a batch, so they travel as one of ComfyUI's lists of batches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.values import Photo
@@ -17,8 +15,6 @@ from .host import obey_cancel
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +29,7 @@ class Faceless:
         return (f"{self.reason} This photo is passed on unchanged.",)
 
 
-Batch = tuple[T | Faceless, ...]
+type Batch[T] = tuple[T | Faceless, ...]
 
 
 class _Edge(tuple[Any, ...]):
@@ -42,7 +38,7 @@ class _Edge(tuple[Any, ...]):
     models: Models
 
 
-def made_by(models: Models, batch: Batch[T]) -> Batch[T]:
+def made_by[T](models: Models, batch: Batch[T]) -> Batch[T]:
     """The batch, ready to go along an edge."""
     edge = _Edge(batch)
     edge.models = models
@@ -72,7 +68,7 @@ def paired(**batches: Sequence[Any]) -> list[tuple[Any, ...]]:
     return [tuple(batch[index % len(batch)] for batch in batches.values()) for index in range(count)]
 
 
-def each(work: Callable[..., T], **batches: Sequence[Any]) -> tuple[T, ...]:
+def each[T](work: Callable[..., T], **batches: Sequence[Any]) -> tuple[T, ...]:
     """Call `work` with the items that are `paired`. An error names its image."""
     rows, results = paired(**batches), []
     for index, row in enumerate(rows):
@@ -84,7 +80,7 @@ def each(work: Callable[..., T], **batches: Sequence[Any]) -> tuple[T, ...]:
     return tuple(results)
 
 
-def each_face(work: Callable[..., T], **batches: Sequence[Any]) -> Batch[T]:
+def each_face[T](work: Callable[..., T], **batches: Sequence[Any]) -> Batch[T]:
     """Like `each`, but a faceless photo is handed on without any work."""
 
     def unless_faceless(*row: Any) -> T | Faceless:
@@ -93,11 +89,11 @@ def each_face(work: Callable[..., T], **batches: Sequence[Any]) -> Batch[T]:
     return each(unless_faceless, **batches)
 
 
-def with_faces(role: str, batch: Batch[T], sources: Sequence[Any] = ()) -> tuple[Any, ...]:
+def with_faces[T](role: str, batch: Batch[T], sources: Sequence[Any] = ()) -> tuple[Any, ...]:
     """A batch that is of no use with a faceless photo in it, such as one of references, unless that is a source."""
 
     def checked(item: T | Faceless) -> T | Faceless:
-        if isinstance(item, Faceless) and item not in sources:
+        if isinstance(item, Faceless) and all(item.photo is not head_of(source).photo for source in sources):
             raise HairError(item.reason)
         return item
 
@@ -120,7 +116,7 @@ def calls(lists: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(lists, row, strict=True)) for row in paired(**lists)]
 
 
-def each_in_lists(work: Callable[[Any], T], batches: Sequence[Sequence[Any]]) -> list[tuple[T, ...]]:
+def each_in_lists[T](work: Callable[[Any], T], batches: Sequence[Sequence[Any]]) -> list[tuple[T, ...]]:
     """Call `work` with every item of a list of batches. Images are counted through the whole list."""
     results = iter(each(work, items=[item for batch in batches for item in batch]))
     return [tuple(next(results) for _ in batch) for batch in batches]

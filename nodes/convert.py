@@ -1,7 +1,5 @@
 """ComfyUI's tensors to the library's values, and back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +11,7 @@ from torch import Tensor
 from ..hair_pipeline.errors import HairError, NoFaceError
 from ..hair_pipeline.imaging.filters import resize
 from ..hair_pipeline.io.form import as_photo, blank
-from ..hair_pipeline.values import Head, Latent, Photo
+from ..hair_pipeline.values import Haircut, Head, Latent, Photo
 from .batches import Batch, Faceless, blaming, each, head_of, with_faces
 
 if TYPE_CHECKING:
@@ -69,15 +67,27 @@ def to_photos(images: Tensor, transparency: Tensor | None = None) -> tuple[Photo
     return each(cut_out, photos=images.unbind(), transparency=to_masks(transparency, "transparency"))
 
 
-def to_head(models: Models, photo: Photo, face: int = 0) -> Head | Faceless:
-    """The head of a face, or with 0 of the largest."""
+def to_head(models: Models, photo: Photo, face: int = 0, hair: Tensor | None = None) -> Head | Faceless:
+    """The head of a face, or with 0 of the largest, or the one whose `hair` a [1, 1, h, w] mask marks."""
     from ..hair_pipeline.stages.crop import crop_head
 
     try:
-        return crop_head(models, photo, face or None)
+        return crop_head(models, photo, face or None, hair)
     except NoFaceError as error:
         hint = " Of a HEIC file, Load Image reads only one tile: load it through Example Photo or Photo List."
         return Faceless(photo, str(error) + (hint if photo.size == _TILE else ""))
+
+
+def as_source[T](item: T | Faceless) -> T | Faceless:
+    """A head or a latent, unless it shows hair alone."""
+    from ..hair_pipeline.stages.wiring import expect_face
+
+    try:
+        if not isinstance(item, Faceless | Haircut):
+            expect_face(head_of(item))
+    except NoFaceError as error:
+        return Faceless(head_of(item).photo, str(error))
+    return item
 
 
 def to_colours(colour: AnyColour, models: Models, sources: Sequence[Any] = ()) -> Batch[Any]:

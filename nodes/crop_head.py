@@ -1,7 +1,5 @@
 """The Crop Head node."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io
@@ -10,11 +8,13 @@ from torch import Tensor
 from ..hair_pipeline.lifting import flattened
 from ..hair_pipeline.values import Head, Photo
 from . import display, host, likeness, roles, sockets
-from .batches import Faceless, calls, each_in_lists, made_by, with_faces
-from .convert import image_batch, to_head, to_photos
+from .batches import Faceless, calls, each_in_lists, made_by, paired, with_faces
+from .convert import image_batch, to_head, to_masks, to_photos
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
+
+_Wanted = tuple[Photo, int, Tensor | None]  # a face's number, and the mask of its hair
 
 
 class CropHead(io.ComfyNode):
@@ -40,6 +40,7 @@ class CropHead(io.ComfyNode):
                     extra_dict={"widgetType": "HAIR_FACES"},
                 ),
                 sockets.transparency_input(),
+                sockets.marked_input("hair_mask", "the photo"),
             ],
             outputs=[
                 sockets.HEAD.Output(
@@ -55,7 +56,7 @@ class CropHead(io.ComfyNode):
             wanted = [_wanted(**call) for call in calls(lists)]
             clicked = lists.get("clicked", [""])[0]
             outlived = clicked if _outlived(clicked, [one for batch in wanted for one in batch]) else ""
-            batches = each_in_lists(lambda one: to_head(loaded, one[0], 0 if outlived else one[1]), wanted)
+            batches = each_in_lists(lambda one: to_head(loaded, one[0], 0 if outlived else one[1], one[2]), wanted)
             heads = tuple(head for batch in batches for head in batch)
             if role := roles.needing_a_face(cls.hidden.prompt, cls.hidden.unique_id):
                 with_faces(role, heads)  # the node that needs them would say so only after Embed Head's work
@@ -66,13 +67,15 @@ class CropHead(io.ComfyNode):
             return io.NodeOutput(edges, [image_batch(display.previews(batch)) for batch in batches], ui=shown)
 
 
-def _wanted(photo: Tensor, face: int = 0, transparency: Tensor | None = None, **_: Any) -> list[tuple[Photo, int]]:
-    return [(one, face) for one in to_photos(photo, transparency)]
+def _wanted(
+    photo: Tensor, face: int = 0, transparency: Tensor | None = None, hair_mask: Tensor | None = None, **_: Any
+) -> list[_Wanted]:
+    return paired(photo=to_photos(photo, transparency), face=[face], hair_mask=to_masks(hair_mask, "hair mask"))
 
 
-def _outlived(clicked: str, wanted: list[tuple[Photo, int]]) -> bool:
+def _outlived(clicked: str, wanted: list[_Wanted]) -> bool:
     """Whether the face's number comes from a click in a photo that is here no more."""
-    numbered = [(photo, face) for photo, face in wanted if clicked.startswith(f"{face} ")]
+    numbered = [(photo, face) for photo, face, _ in wanted if clicked.startswith(f"{face} ")]
     marks = (likeness.mark_of(photo.pixels, face) for photo, face in numbered)
     return bool(numbered) and not any(likeness.alike(clicked, mark) for mark in marks)
 

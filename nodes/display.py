@@ -1,7 +1,5 @@
 """What a node shows inside itself. Keys that start with `hair_` are drawn by web/."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

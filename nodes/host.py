@@ -1,7 +1,5 @@
 """All that the nodes know of ComfyUI's inference mode, devices, progress and Cancel."""
 
-from __future__ import annotations
-
 import time
 import weakref
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The Load Haircut node."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io

@@ -1,7 +1,5 @@
 """The Objective Mask node: stage 3."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +12,8 @@ from ..hair_pipeline.labels import PALETTE, Label, colourise
 from ..hair_pipeline.memory import measured_once
 from ..hair_pipeline.values import Head, Latent, Objective
 from . import display, host, likeness, mask_edits, sockets
-from .batches import Batch, Faceless, each_face, made_by, models_of, with_faces
-from .convert import MaskMode, image_batch, to_shapes
+from .batches import Batch, Faceless, each, each_face, made_by, models_of, with_faces
+from .convert import MaskMode, as_source, image_batch, to_shapes
 
 if TYPE_CHECKING:
     from ..hair_pipeline.stages.objective import Shape
@@ -91,7 +89,7 @@ class ObjectiveMask(io.ComfyNode):
 
             shapes = to_shapes(mask, mask_mode, keep_hat, remove_headscarf)
             hairs = with_faces("Reference", aligned, source)  # Align may have been bypassed
-            objectives = each_face(decide, source=source, aligned=hairs, mask=shapes)
+            objectives = each_face(decide, source=each(as_source, source=source), aligned=hairs, mask=shapes)
             faces = [one for one in objectives if not isinstance(one, Faceless)]
             marks = [mask_edits.known_as(strokes, _mark(one.head)) for one in faces]
             unused = strokes and marks and not any(mask_edits.on_face(strokes, mark) for mark in marks)

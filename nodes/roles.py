@@ -4,6 +4,7 @@ from typing import Any
 
 _NEED_A_FACE = {
     ("HairAlignTarget", "reference"): "Reference",
+    ("HairAlignTarget", "other_views"): "Other views",
     ("HairBlend", "colour"): "Colour photo",
     ("HairTransfer", "colour"): "Colour photo",
     ("HairMix", "first"): "First haircut",

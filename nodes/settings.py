@@ -19,7 +19,7 @@ FIELD_HELP = {
     "feature_steps": "Steps on the feature map F, after those on W+.",
     "flow_steps": "Steps that fit the flow along which the real hair is carried.",
     "rate": "The optimiser's learning rate.",
-    "mirror": "Use the mirrored reference where its pose is much nearer.",
+    "mirror": "Makes the node's own mirror widget count as auto when it says never.",
     "full_size": "Judge full-size renders with VGG, as the paper does. Much slower.",
     "relight": "How far the hair takes the source's light.",
     "shadow": "Strength of the shadow that the hair casts.",

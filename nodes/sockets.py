@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from comfy_api.latest import io
 
+from ..hair_pipeline.presets import Mirror
 from .convert import MaskMode
 
 MODELS = io.Custom("HAIR_MODELS")
@@ -17,6 +18,9 @@ def schema(node_id: str, name: str, description: str, *, group: str = "", **fiel
     """A schema in the plugin's menu. What its node shows comes back when the page is reloaded."""
     category = f"hair/{group}" if group else "hair"
     return io.Schema(node_id, name, category, description=description, has_intermediate_output=True, **fields)
+
+
+VIEWS_HELP = "The same haircut from other sides. Each source gets the view that is nearest to its pose."
 
 
 def models_input() -> io.Input:
@@ -89,6 +93,16 @@ def shape_inputs() -> list[io.Input]:
 def headscarf_input() -> io.Input:
     tooltip = "Replace the source's headscarf with the hair. Otherwise such a photo is left as it is."
     return io.Boolean.Input("remove_headscarf", "remove headscarf", True, tooltip, default=False, advanced=True)
+
+
+def mirror_input() -> io.Input:
+    tooltip = "Mirror the reference, which moves its parting. auto does it where that pose is much nearer the source's."
+    return io.Combo.Input("mirror", list(get_args(Mirror)), optional=True, tooltip=tooltip, default="never")
+
+
+def marked_input(name: str, photo: str) -> io.Input:
+    tooltip = f"The hair in {photo}, if you mark it yourself. An empty mask is ignored."
+    return io.Mask.Input(name, name.replace("_", " "), optional=True, tooltip=tooltip)
 
 
 def stage_outputs(latent: str) -> list[io.Output]:

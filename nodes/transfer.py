@@ -1,7 +1,5 @@
 """The Hair Transfer node: every stage in one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,11 +9,11 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..hair_pipeline.errors import HairError
-from ..hair_pipeline.presets import DEFAULT_PRESET
+from ..hair_pipeline.presets import DEFAULT_PRESET, Mirror
 from ..hair_pipeline.values import Photo, Result
 from . import display, host, settings, sockets
 from .batches import Faceless, blaming, calls, each_in_lists, paired
-from .convert import AnyColour, MaskMode, to_colours, to_head, to_photos, to_shapes, with_hair
+from .convert import AnyColour, MaskMode, as_source, to_colours, to_head, to_masks, to_photos, to_shapes, with_hair
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
@@ -54,15 +52,21 @@ class Transfer(io.ComfyNode):
                 sockets.transparency_input(),
                 sockets.detail_input(),
                 sockets.headscarf_input(),
+                sockets.mirror_input(),
+                sockets.marked_input("reference_mask", "the reference"),
+                io.Image.Input("other_views", "other views", optional=True, tooltip=sockets.VIEWS_HELP),
             ],
             outputs=sockets.result_outputs(),
         )
 
     @classmethod
-    def execute(cls, models: list[Models] | None = None, **lists: list[Any]) -> io.NodeOutput:
+    def execute(
+        cls, models: list[Models] | None = None, other_views: Sequence[Tensor] = (), **lists: list[Any]
+    ) -> io.NodeOutput:
         with host.working(models[0] if models else None) as loaded:
             photos = cache(to_photos)  # one copy of a photo, however many others it goes with
-            jobs = [_jobs(loaded, photos, **call) for call in calls(lists)]
+            views = tuple(view for batch in other_views for view in to_photos(batch))
+            jobs = [_jobs(loaded, photos, views, **call) for call in calls(lists)]
             checked = each_in_lists(lambda job: _checked(loaded, job), jobs)
             return display.result_output(each_in_lists(lambda job: _run(loaded, job), checked))
 
@@ -77,6 +81,7 @@ class _Job:
 def _jobs(
     models: Models,
     photos: Callable[[Tensor, Tensor | None], Sequence[Photo]],
+    other_views: tuple[Photo, ...],
     source: Tensor,
     reference: Tensor | None = None,
     colour: AnyColour = None,
@@ -91,12 +96,24 @@ def _jobs(
     transparency: Tensor | None = None,
     detail: float = 1.0,
     remove_headscarf: bool = False,
+    mirror: Mirror = "never",
+    reference_mask: Tensor | None = None,
 ) -> list[_Job]:
     from ..hair_pipeline.pipeline import Options
 
-    shared = Options(preset, face or None, reference_face or None, seed, take=TAKE[take], detail=detail)
+    shared = Options(
+        preset,
+        face or None,
+        reference_face or None,
+        seed,
+        take=TAKE[take],
+        detail=detail,
+        mirror=mirror,
+        other_views=other_views,
+    )
     if colour is not None and (reference is None or shared.take == "colour"):
-        reference, shared = None, replace(shared, take="colour", reference_face=shared.face)
+        reference, reference_mask = None, None
+        shared = replace(shared, take="colour", reference_face=shared.face, other_views=())
     elif reference is None:
         raise HairError("Connect a reference for a new haircut, or a colour to dye the source's own.")
     with blaming("Source"):
@@ -108,21 +125,25 @@ def _jobs(
         reference=references,
         colour=to_colours(colour, models),
         mask=to_shapes(mask, mask_mode, keep_hat, remove_headscarf),
+        reference_mask=to_masks(reference_mask, "reference mask"),
     )
-    return [_Job(person, hair, replace(shared, colour=dye, shape=shape)) for person, hair, dye, shape in rows]
+    return [
+        _Job(person, hair, replace(shared, colour=dye, shape=shape, reference_mask=marked))
+        for person, hair, dye, shape, marked in rows
+    ]
 
 
 def _checked(models: Models, job: _Job) -> _Job | Faceless:
     """Raise whatever the photos would raise later, when other jobs' work would be lost with it."""
     if job.reference is not None:
         with blaming("Reference"):
-            head = to_head(models, job.reference, job.options.reference_face or 0)
+            head = to_head(models, job.reference, job.options.reference_face or 0, job.options.reference_mask)
             if isinstance(head, Faceless):
                 raise HairError(head.reason)
             if job.options.take == "colour":
                 with_hair(head)
     with blaming("Source"):
-        head = to_head(models, job.source, job.options.face or 0)
+        head = as_source(to_head(models, job.source, job.options.face or 0))
     return head if isinstance(head, Faceless) else job
 
 

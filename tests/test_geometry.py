@@ -13,11 +13,9 @@ from scipy.spatial.transform import Rotation
 
 from hair_pipeline import HairError, canvas
 from hair_pipeline.geometry import mirror_landmarks, yaw
-from hair_pipeline.hair.completion import complete_labels
 from hair_pipeline.imaging import affine
 from hair_pipeline.imaging.filters import blur, bounds, dilate, fill, opaque, resize, signed_distance
 from hair_pipeline.imaging.sampling import read_at
-from hair_pipeline.labels import Label
 from hair_pipeline.lifting import picture_in
 from hair_pipeline.networks.faces import LEFT_EYE, RIGHT_EYE
 from hair_pipeline.stages.paste import paste_back
@@ -150,15 +148,6 @@ def test_signed_distance_is_positive_inside():
     mask = torch.zeros(1, 1, 3, 6)
     mask[..., 3:] = 1
     assert signed_distance(mask)[0, 0, 1].tolist() == [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5]
-
-
-def test_hair_that_the_frame_cuts_goes_on_a_little_above_and_far_below():
-    inside = canvas.around(torch.ones(1, 1, canvas.CROP, canvas.CROP))
-    labels = torch.zeros_like(inside).byte()
-    labels[..., 220:340] = Label.HAIR * inside[..., 220:340]
-    rows = (complete_labels(labels, inside)[0, 0] == Label.HAIR).any(1).nonzero()
-    assert 10 < canvas.TOP - rows.min() < 35
-    assert 70 < rows.max() - canvas.TOP - canvas.CROP < 130
 
 
 @settings(max_examples=15)

@@ -94,7 +94,7 @@ def test_long_hair_ends_before_the_canvas_does(models, example, long_haired):
 def test_relighting_takes_the_sky_off_black_hair_and_leaves_dye_alone(dark):
     def relit(*rgb):
         colour = torch.tensor(rgb).view(1, 3, 1, 1).expand(1, 3, 64, 64)
-        neutral = replace(dark.light, cast=torch.zeros_like(dark.light.cast))
+        neutral = replace(dark.light, gain=torch.zeros_like(dark.light.gain))
         return relight(colour, torch.ones(1, 1, 64, 64), 8, neutral, neutral, 1).mean((0, 2, 3))
 
     assert relit(0.06, 0.12, 0.17).std() < 0.01

@@ -57,7 +57,9 @@ def test_a_haircut_gives_nearly_the_result_of_its_photo(models, run, long):
 def test_it_does_so_when_mirrored_too(models, example):
     source = example("turned")
     photo = embed_photo(models, Photo(source.pixels.flip(3)), FAST)
-    ours, wanted = (run_stages(models, source, given, FAST) for given in (haircut_of(models, photo), photo))
+    ours, wanted = (
+        run_stages(models, source, given, replace(FAST, mirror="auto")) for given in (haircut_of(models, photo), photo)
+    )
     assert yaw(ours.aligned.head.landmarks) * yaw(photo.head.landmarks) < 0
     assert_alike(ours.result, wanted.result)
 

@@ -56,7 +56,7 @@ def latent():
         hands=noise(1, *canvas.SIZE).round(),
         hair=noise(1, *canvas.SIZE).half(),
         tokens=noise(768, *(length // PATCH for length in canvas.SIZE)).bfloat16().float(),
-        light=Light(*(noise(channels, 1, 1) for channels in (3, 1, 3, 3, 1, 1))),
+        light=Light(*(noise(channels, 1, 1) for channels in (3, 3, 1, 1, 1))),
         notes=("The face is small.", "얼굴"),
     )
     return Latent(head, "toy", 7, noise(16, 512), noise(512, *canvas.CELLS).half().float())

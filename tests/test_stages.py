@@ -145,12 +145,21 @@ def test_alignment_brings_the_landmarks_to_the_sources(run, models):
     assert after[1] < min(before[1], 6)
 
 
-def test_the_mirrored_reference_is_used_where_its_pose_is_nearer(run, models):
+@pytest.mark.parametrize(
+    ("opposite", "mirror", "custom", "mirrored"),
+    [
+        (True, "never", False, False),
+        (True, "auto", False, True),
+        (True, "never", True, True),
+        (False, "auto", False, False),
+        (False, "always", False, True),
+    ],
+)
+def test_the_reference_is_mirrored_only_when_asked(run, models, opposite, mirror, custom, mirrored):
     photo = run.source.head.photo
-    other_way = embed_photo(models, replace(photo, pixels=photo.pixels.flip(3)), FAST)
-    for mirror in (True, False):
-        aligned = align(models, other_way, run.source, replace(FAST.settings.align, mirror=mirror))
-        assert (yaw(aligned.head.landmarks) * yaw(run.source.head.landmarks) > 0) == mirror
+    reference = embed_photo(models, replace(photo, pixels=photo.pixels.flip(3)), FAST) if opposite else run.source
+    aligned = align(models, reference, run.source, replace(FAST.settings.align, mirror=custom), mirror=mirror)
+    assert (yaw(aligned.head.landmarks) * yaw(reference.head.landmarks) < 0) == mirrored
 
 
 def test_regions_stay_in_the_hair_and_keep_their_numbers(run):

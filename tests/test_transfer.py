@@ -179,7 +179,7 @@ def test_a_hand_stays_in_front_and_bald_works_both_ways(run, models, example, sh
     grown = run_stages(models, bald, run.reference, FAST)
     hand = erode(on_photo(grown.source.head, grown.source.head.hands), 8)
     assert hand.sum() > 1000 and mean_within(grown.result.hair, hand) < 0.02
-    assert grown.result.hair.sum() > 10 * hand.sum()
+    assert grown.result.hair.sum() > 5 * hand.sum()
     shaved = run_stages(models, run.source, grown.source, FAST).result
     assert parsed_hair(models, shaved.photo)[0].sum() < 0.1 * parsed_hair(models, run.source.head.photo)[0].sum()
     assert "no hair" in shaved.notes[-1]

@@ -4,14 +4,15 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from ..io.paths import as_stored
-from ..presets import DEFAULT_PRESET, PRESETS
+from ..presets import DEFAULT_PRESET, PRESETS, Mirror
 from ..text import printable
 from ..weights.catalogue import DEFAULT_GENERATOR, FOLDER_VARIABLE
 
 _INPUT = "a photo, or a latent saved by `embed`"
+_MASK = "white on black, stretched over its photo"
 
 
 class _Parser(ArgumentParser):
@@ -48,6 +49,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     args = parser.parse_args(argv)
     if args.command == "run" and args.reference is None and args.colour is None:
         run.error("give a REFERENCE, or --color to change only the colour")
+    if args.command == "run" and args.reference is None and (args.reference_mask or args.other_view):
+        run.error("--reference-mask and --other-view need a REFERENCE")
     if getattr(args, "mask_mode", None) and args.mask is None:
         parser.error("--mask-mode needs --mask")
     return args
@@ -59,6 +62,15 @@ def _run(parser: ArgumentParser) -> None:
         "reference", type=_path, nargs="?", metavar="REFERENCE", help="shows the hair; leave it out to only recolour"
     )
     _output(parser, "OUT", "the picture to write: .png, .jpg, .webp or .tif")
+    parser.add_argument("--reference-mask", type=_path, metavar="FILE", help=f"the reference's hair: {_MASK}")
+    parser.add_argument(
+        "--other-view",
+        type=_path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="the same haircut from another side; may be repeated",
+    )
     parser.add_argument("--stages", type=_path, metavar="DIR", help="also write the intermediates and masks there")
 
 
@@ -83,6 +95,7 @@ def _embed(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--haircut", action="store_true", help="keep only the hair: a small file for use as a reference, fit to share"
     )
+    parser.add_argument("--hair-mask", type=_path, metavar="FILE", help=f"the hair: {_MASK}")
 
 
 def _fit(parser: ArgumentParser) -> None:
@@ -138,6 +151,12 @@ def _controls(parser: ArgumentParser) -> None:
         default=1.0,
         metavar="X",
         help="how much of the reference's own detail is kept, from 0 to 1 (default: 1)",
+    )
+    group.add_argument(
+        "--mirror",
+        choices=get_args(Mirror),
+        default="never",
+        help="mirror the reference, which moves its parting; auto: where that pose is much nearer (default: never)",
     )
     group.add_argument("--keep-hat", action="store_true", help="keep the source's hat, rather than replacing it")
     group.add_argument(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..io.atomic import check_destination
-from ..io.files import check_writable, encode_photo, write_photo
+from ..io.files import check_writable, encode_photo, read_mask, write_photo
 from ..io.outputs import Outputs
 from ..io.paths import Inputs
 from ..models import Models
@@ -22,7 +22,8 @@ _LOG = logging.getLogger(__name__)
 
 def main(args: Namespace, terminal: Terminal) -> int:
     workspace = Workspace(args, terminal.progress)
-    inputs = Inputs([args.source, args.reference or args.source, *workspace.control_files()])
+    given = [args.source, args.reference, args.reference_mask, *args.other_view, *workspace.control_files()]
+    inputs = Inputs([path for path in given if path])
     workspace.check_output(inputs)
     check_writable(args.output)
     check_destination(args.output)
@@ -31,7 +32,11 @@ def main(args: Namespace, terminal: Terminal) -> int:
     source = workspace.read(args.source)
     check_writable(args.output, photo_of(source))
     reference = source if args.reference is None else workspace.read(args.reference)
-    options = workspace.options()
+    options = replace(
+        workspace.options(),
+        reference_mask=args.reference_mask and read_mask(args.reference_mask),
+        other_views=tuple(map(workspace.read, args.other_view)),
+    )
     if args.reference is None:
         options = replace(options, take="colour", reference_face=options.face)
     run = run_stages(workspace.models, source, reference, options, terminal.progress)

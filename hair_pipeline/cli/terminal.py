@@ -23,7 +23,7 @@ class Terminal(logging.Handler):
         self._task: tuple[str, int] | None = None
         self._bar: tqdm | None = None
 
-    def __enter__(self) -> "Terminal":
+    def __enter__(self) -> Terminal:
         self._outer_level = _LOG.level
         _LOG.setLevel(logging.WARNING if self._quiet else logging.INFO)
         _LOG.addHandler(self)

@@ -19,7 +19,17 @@ from ..stages.objective import Shape
 from ..values import Latent, Photo, Progress
 from ..weights.catalogue import default_folder
 
-_PLAIN_SETTINGS = ("face", "reference_face", "seed", "take", "mask_mode", "keep_hat", "remove_headscarf", "detail")
+_PLAIN_SETTINGS = (
+    "face",
+    "reference_face",
+    "seed",
+    "take",
+    "mask_mode",
+    "keep_hat",
+    "remove_headscarf",
+    "detail",
+    "mirror",
+)
 
 
 class Workspace:
@@ -57,6 +67,7 @@ class Workspace:
             reference_face=args.reference_face,
             seed=args.seed,
             detail=args.detail,
+            mirror=args.mirror,
             skip=frozenset(args.skip),
             take="colour" if args.take == "color" else args.take,
             colour=self.read(args.colour) if isinstance(args.colour, Path) else args.colour,

@@ -7,14 +7,13 @@ from torch import Tensor
 
 from .. import canvas
 from ..geometry import yaw
-from ..hair.completion import complete_labels
-from ..hair.placing import Placed
-from ..imaging.filters import blur, resize, resize_labels
+from ..hair.placing import Placed, view_of
+from ..imaging.filters import resize
 from ..losses import pose_loss
 from ..models import Models
 from ..networks.generator import COARSE_ROWS
 from ..networks.sketch import POINTS
-from ..networks.turner import SIZE, parts_of
+from ..networks.turner import SIZE, UNKNOWN
 from ..optimize import Problem, optimize
 from ..presets import AlignSettings
 from ..stages.align import shifted, warp_onto
@@ -31,16 +30,17 @@ def shaped_by_render(
 ) -> Aligned:
     """Give turned codes a Warp of their own: the shape from their parsed render, and flows registered to it.
 
-    Codes draw only the FFHQ crop. Hair that it cuts off is completed, and below it the reference's own hangs on.
+    Codes draw only the FFHQ crop. The turner completes hair that it cuts off. Below it, the reference's hangs on.
     """
     head = turned.head
     logits = resize(Viewer(models, full_size=True)(turned.w).logits, (canvas.CROP, canvas.CROP))
     drawn = logits.argmax(1, keepdim=True).byte()
     below = (canvas.positions(canvas.SIZE, drawn.device)[:, 1:] > canvas.TOP + canvas.CROP) * head.inside
     labels, known = canvas.around(drawn) + head.labels * (below > 0), canvas.around(torch.ones_like(drawn)) + below
-    parts = parts_of(complete_labels(resize_labels(labels, SIZE), resize_labels(known, SIZE)))
-    placed = Placed(blur(parts, 0.8), canvas.positions(SIZE, parts.device), 1)
-    warp = warp_onto(models, head, source, placed, settings.flow_steps, progress)
+    seen = view_of(source, labels.masked_fill(known == 0, UNKNOWN))
+    parts = models.turner(seen, view_of(source, source.amodal)).logits.softmax(1)
+    placed = Placed(parts, canvas.positions(SIZE, parts.device), 1)
+    warp = warp_onto(head, source, placed, settings.flow_steps, progress)
     return Aligned(head, turned.generator, turned.seed, turned.w, turned.f, warp)
 
 

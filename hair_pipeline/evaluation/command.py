@@ -1,7 +1,5 @@
 """The flags of `hair-transfer evaluate`, and its run. Adding the flags imports no torch."""
 
-from __future__ import annotations
-
 import logging
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable

@@ -39,7 +39,7 @@ def portrait(models: Models, seed: int) -> Tensor:
     w = space.to_w(_TRUNCATION * space.whiten(generator.map(z)))[:, None].expand(-1, generator.rows, -1)
     head = crop_head(models, Photo(generator.render(generator.features(w), w).clamp(0, 1).cpu()))
     latent = embed(models, head, preset.embed)
-    warp = warp_onto(models, head, head, place(models.turner, head, head), preset.align.flow_steps)
+    warp = warp_onto(head, head, place(models.turner, head, head), preset.align.flow_steps)
     # Another head, as far as the stages can tell, so that the hair is laid anew.
     aligned = Aligned(head, latent.generator, latent.seed, latent.w, latent.f, warp)
     objective = objective_mask(models, latent, replace(aligned, head=replace(head, image=1 - head.image)))

@@ -38,6 +38,11 @@ def jitter(
     return at + centre + uniform(like, -shift, shift, 2)
 
 
+def often_mirrored(pictures: list[Tensor]) -> list[Tensor]:
+    """All of them or none, at even odds."""
+    return [picture.flip(3) for picture in pictures] if torch.rand(()) < 0.5 else pictures
+
+
 def relight(image: Tensor, strength: float = 1) -> Tensor:
     """Another exposure, contrast, white balance and saturation."""
     grey = image.mean(1, keepdim=True)

@@ -5,7 +5,6 @@ import random
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -14,11 +13,10 @@ from ..errors import HairError
 from ..values import Progress
 from .muon import Muon
 
-T = TypeVar("T")
 _FEWEST = 16  # samples
 
 
-def collect(
+def collect[T](
     draw: Callable[[], T], batch: int, wanted: int, minutes: float, progress: Progress
 ) -> tuple[list[T], float]:
     """Batches until there are `wanted` samples or `minutes` are spent, and the minutes that took."""

@@ -1,5 +1,6 @@
 """Muon (Jordan et al., 2024): momentum with orthogonalised steps, which learns more than Adam in the same time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 import torch
@@ -11,15 +12,16 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _MOMENTUM = 0.93
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Of [N, rows, columns] matrices."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    x = matrix / (matrix.norm() + 1e-9)
+    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-9)
     with reduced_precision(x.device):
         for _ in range(4):
-            gram = x @ x.T
-            x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+            gram = x @ x.mT
+            x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x.float()
 
 
@@ -32,9 +34,13 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            alike = defaultdict(list)  # these share their steps' launches
             for weight in group["params"]:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
-                step = _orthogonalised(ahead).reshape(weight.shape)
-                weight.mul_(1 - group["lr"] * group["decay"])
-                weight.sub_(step, alpha=group["lr"] * 0.2 * max(ahead.shape) ** 0.5)
+                alike[weight.shape].append(weight)
+            for weights in alike.values():
+                gradients = torch.stack([weight.grad for weight in weights]).flatten(2)
+                momentum = self.state[weights[0]].setdefault("momentum", torch.zeros_like(gradients))
+                ahead = gradients.lerp(momentum.lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)
+                for weight, step in zip(weights, _orthogonalised(ahead), strict=True):
+                    weight.mul_(1 - group["lr"] * group["decay"])
+                    weight.sub_(step.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(step.shape) ** 0.5)

@@ -27,11 +27,11 @@ class Portraits:
     def __len__(self) -> int:
         return len(self.f)
 
-    def draw(self, count: int) -> "Portraits":
+    def draw(self, count: int) -> Portraits:
         index = torch.randint(len(self), (count,), device=self.f.device)
         return Portraits(*(getattr(self, field.name)[index] for field in fields(self)))
 
-    def with_more_hair(self) -> "Portraits":
+    def with_more_hair(self) -> Portraits:
         """Some get a moved copy of their hair behind it. No sample has hair as large, or as far out, as photos do.
 
         The generator draws each cell from its neighbours alone, so picture and F can be cut up alike.
@@ -51,7 +51,7 @@ class Portraits:
         return Portraits(self.white, *(part.lerp(moved(part), resize(share, size_of(part))) for part in parts))
 
     @staticmethod
-    def join(parts: list["Portraits"]) -> "Portraits":
+    def join(parts: list[Portraits]) -> Portraits:
         return Portraits(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Portraits)))
 
 

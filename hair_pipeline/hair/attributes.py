@@ -4,7 +4,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..geometry import below_ears, head_pose, off_skull
-from ..imaging.filters import blur, dilate, energy, erode, lightness, mean_within, smoothstep
+from ..imaging.filters import dilate, energy, erode, lightness, mean_within, smoothstep
 from ..imaging.regions import joined
 from ..labels import Label, among
 from ..memory import measured_once
@@ -29,13 +29,6 @@ def firm_hair(head: Head) -> Tensor:
     rooted = (off_skull(head_pose(head.landmarks), firm.device) < 0) | (below_ears(head.landmarks, firm.device) > 0)
     firm = firm * dilate(joined(erode(firm, 3), rooted.float()).maximum(rooted.float()), 12)
     return firm * (firm.sum() > _FEWEST)
-
-
-@measured_once
-def thickness(head: Head) -> Tensor:
-    """[1, 1, 1, 1]: 0 if only a rim of hair shows, 1 for a mane."""
-    hair = firm_hair(head)
-    return smoothstep(mean_within(blur(hair, 12), hair), 0.6, 0.85)
 
 
 @measured_once

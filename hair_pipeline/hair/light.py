@@ -6,15 +6,13 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, chroma, erode, mean_within, resize, size_of, smoothstep, spread
+from ..imaging.filters import blur, chroma, mean_within, resize, resize_labels, size_of, smoothstep, spread
 from ..io.profiles import convert
-from ..labels import Label, among
 from ..lifting import window_of
+from ..networks.meter import PIXELS_PER_CELL, WINDOW, Meter, light_at
 from ..values import Light, Photo
 from ..window import Window
 
-# Under white light, skin of every tone has log(R/G) and log(G/B) within these bounds.
-_SKIN_LOW, _SKIN_HIGH = (0.12, 0.04), (0.48, 0.36)
 EYES = Window(24, 28, 31, 42)
 _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
 _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
@@ -30,7 +28,7 @@ class Dye(NamedTuple):
     slope: Tensor  # the change of log colour from typical hair to hair one standard deviation lighter
 
     @staticmethod
-    def of(colour: Tensor, weight: Tensor) -> "Dye":
+    def of(colour: Tensor, weight: Tensor) -> Dye:
         """Of the pixels of a [B, 3, H, W] picture that `weight` [B, 1, H, W] picks."""
         shade = (colour + _TOE).log()
         shade = shade - mean_within(shade, weight)
@@ -39,7 +37,7 @@ class Dye(NamedTuple):
         return Dye(mean_within(colour, weight), mean_within(shade * lighter, weight) / spread)
 
     @staticmethod
-    def plain(rgb: Tensor) -> "Dye":
+    def plain(rgb: Tensor) -> Dye:
         return Dye(rgb, 0.44 - 0.32 * rgb)
 
     @property
@@ -65,20 +63,24 @@ def sharpness(eyes: Tensor) -> Tensor:
     return (fine / (coarse + 1e-8)).sqrt() + 0.01
 
 
-def measure_light(photo: Photo, to_photo: Tensor, image: Tensor, inside: Tensor, labels: Tensor) -> Light:
+def measure_light(meter: Meter, photo: Photo, to_photo: Tensor, image: Tensor, inside: Tensor, labels: Tensor) -> Light:
     """From a photo, and the maps that `to_photo` gives of it."""
     image = convert(image, photo.profile, None)
     values = image[0, :, ::2, ::2][:, inside[0, 0, ::2, ::2] > 0]
     grey = values.mean(0)
-    black, white = values[:, grey <= grey.quantile(0.004)].mean(1), values.amax(0).quantile(0.995)
-    skin = (mean_within(image, erode(among(labels, Label.SKIN), 3)).flatten() + 0.02).log()
-    ratios = -skin.diff()
-    excess = ratios - ratios.clamp(ratios.new_tensor(_SKIN_LOW), ratios.new_tensor(_SKIN_HIGH))
+    black = values[:, grey <= grey.quantile(0.004)].mean(1)
     colourful = smoothstep(chroma(canvas.crop_of(image)).mean(), 0.003, 0.015)
-    cast = torch.stack([excess[0], 0 * excess[0], -excess[1]]) * colourful
-    ambient = mean_within(image, inside * (among(labels, Label.BACKGROUND) + 1e-3))
+    small = resize_labels(WINDOW.of(labels), WINDOW.size(PIXELS_PER_CELL))
+    gain, slope = meter(WINDOW.of(image, PIXELS_PER_CELL), small, WINDOW.of(inside, PIXELS_PER_CELL))
+    gain = gain.mean().lerp(gain, colourful)
     sharp = sharpness(window_of(photo, to_photo, EYES, _FOCUS_SCALE, image.device))
-    return Light(*(part.view(1, -1, 1, 1) for part in (black, white, ambient, cast - cast.mean(), colourful, sharp)))
+    return Light(*(part.view(1, -1, 1, 1) for part in (black, gain, slope, colourful, sharp)))
+
+
+def side_light(light: Light, window: Window, per_cell: int, strength: float) -> Tensor:
+    """[1, 1, 1, W]: the gain across a window. A negative `strength` takes the light off."""
+    across = (window.positions(per_cell, light.slope.device)[:, :1, :1] - canvas.CENTRE[0]) / canvas.CROP
+    return light_at(0 * light.slope, strength * light.slope, across).exp()
 
 
 def _beyond(value: Tensor, slack: float) -> Tensor:
@@ -103,14 +105,10 @@ def _sky_light(colour: Tensor, alpha: Tensor, per_cell: int) -> Tensor:
 
 
 def relight(colour: Tensor, alpha: Tensor, per_cell: int, old: Light, new: Light, strength: float) -> Tensor:
-    """[1, 3, H, W] hair of opacity `alpha`, with another photo's exposure, white balance and black level.
-
-    Small differences are left alone: they say more about the people than about the light.
-    """
-    exposure = _beyond(((new.white + 0.02) / (old.white + 0.02)).log(), 0.08).clamp(-0.9, 0.4)
-    colour = colour * (-0.7 * strength * old.cast.clamp(-0.3, 0.3)).exp()
+    """[1, 3, H, W] hair of opacity `alpha`, with another photo's exposure, white balance and black level."""
+    colour = colour * (-strength * old.gain).exp()
     colour = colour - min(strength, 1) * _sky_light(colour, alpha, per_cell)
-    gain = (0.7 * strength * (exposure + new.cast.clamp(-0.3, 0.3))).exp()
+    gain = (strength * new.gain).exp()
     lift = strength * 0.6 * _beyond(new.black.clamp_max(0.2) - old.black.mean().clamp_max(0.2), 0.08)
     colour = colour * (gain - lift) + lift
     return colour.lerp(colour.mean(1, keepdim=True), (strength * (1 - new.colourful)).clamp(0, 1)).clamp_(0, 1)

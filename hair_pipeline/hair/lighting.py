@@ -6,20 +6,14 @@ from torch import Tensor
 
 from .. import canvas
 from ..imaging.colour import log_colour, rolled_off
-from ..imaging.filters import blur, mean_within, resize, resize_labels, size_of, smoothstep, spread
+from ..imaging.filters import blur, mean_within, resize, resize_labels, size_of, spread
 from ..networks.joiner import PIXELS_PER_CELL, Joiner, Lighting
 from ..networks.layers import reduced_precision
-from ..values import Light, Objective
+from ..values import Objective
 from ..window import Window
 
 _SHADING = 0.7  # the joiner's share in light and shade. It learned on hair that the generator had not shaded
-_COLOUR = 0.45  # and its largest share in the mean colour: from one photo it cannot tell dye from light
 _OCCLUSION = 0.55  # the logarithm of the light that hair takes from what it wholly surrounds
-
-
-def unlike(first: Light, second: Light) -> float:
-    """0 for two photos in one light, 1 for photos from different places."""
-    return float(smoothstep((log_colour(first.ambient) - log_colour(second.ambient)).abs().amax(), 0.15, 0.4))
 
 
 def lighting_of(
@@ -33,16 +27,15 @@ def lighting_of(
         return joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
 
 
-def lit(colour: Tensor, alpha: Tensor, lighting: Lighting, strength: float, recolouring: float) -> Tensor:
-    """[1, 3, H, W] hair in 0..1. Its mean colour moves only by a share, `recolouring`, of what it may."""
+def lit(colour: Tensor, alpha: Tensor, lighting: Lighting, strength: float) -> Tensor:
+    """[1, 3, H, W] hair in 0..1. Its mean colour stays: the joiner cannot tell dye from light."""
     small, weight = (resize(part, size_of(lighting.gain)) for part in (colour, alpha))
-    own, proposed = (mean_within(part, weight) for part in (small, lighting.lit(small, weight, strength)))
     # The joiner's local tints follow the skin's, and it has learned nothing of thin hair.
     grey = torch.cat([lighting.gain.mean(1, keepdim=True), lighting.contrast], 1)
     gain, contrast = spread(_SHADING * grey, weight.square() + 1e-5, 2.5).split(1, 1)
     shading = Lighting(gain, torch.zeros_like(gain), contrast - mean_within(contrast, weight), lighting.shadow)
     shaded = shading.lit(colour, alpha, strength).clamp_min_(0)
-    wanted = own.lerp(proposed, _COLOUR * recolouring)
+    wanted = mean_within(small, weight)
     return rolled_off(shaded * (log_colour(wanted) - log_colour(mean_within(shaded, alpha))).exp())
 
 

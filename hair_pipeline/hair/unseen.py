@@ -6,13 +6,16 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, blur_within, erode, smoothstep
+from ..imaging.colour import from_log, log_colour
+from ..imaging.filters import blur, blur_within, erode, lightness, mean_within, resize, size_of, smoothstep
 from ..labels import FLESH, among
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .attributes import firm_hair
 from .quilt import choose_patches, stitch
 from .tone import broad_tone, tone_by_height
+
+_BOLDEST = 3.5  # times the hair's usual contrast
 
 
 def _beside_skin(hair: Tensor, labels: Tensor) -> Tensor:
@@ -54,3 +57,14 @@ def grow_unseen(
     broad = stitch(partial(canvas.sample, broad_tone(small[:, :3], small[:, 3:] * hair)), patches, at)
     even = blur_within(broad, window.of(wanted) + 1e-3, 10).lerp(window.of(tone), window.of(1 - far / 2))
     return patches, window.to_map((even + 0.03) / (broad + 0.03), 1)
+
+
+def unspotted(grown: Tensor, small: Tensor, per_cell: int) -> Tensor:
+    """[1, 3, H, W] grown hair without what is far bolder than the rest: a gap or a clip must not be repeated."""
+    light, solid = lightness(small[:, :3]), smoothstep(small[:, 3:], 0.8, 1) + 1e-6
+    usual = mean_within(((light - blur_within(light, solid, 6)).abs() + 0.01).log(), solid).exp()
+    light = log_colour(grown)
+    reduced = resize(light, (light.shape[2] * 2 // per_cell, light.shape[3] * 2 // per_cell))
+    broad = resize(blur(reduced, 2), size_of(light))
+    detail = light - broad
+    return from_log(broad + detail * (1 + (detail.mean(1, keepdim=True) / (_BOLDEST * usual)) ** 4) ** -0.25)

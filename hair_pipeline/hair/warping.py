@@ -13,9 +13,10 @@ from ..labels import FACE, among
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .attributes import firm_hair, straightness
+from .light import side_light
 from .matte import cut_out
 from .quilt import stitch
-from .unseen import grow_unseen
+from .unseen import grow_unseen, unspotted
 
 _USABLE, _EXACT = (2.2, 1.6), (1.5, 1.15)  # stretches that fail and that pass, for locks and for single strands
 
@@ -63,8 +64,10 @@ def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
     return torch.cat([good[:1], good[1:] * (1 - good[:1])])
 
 
-def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int) -> HairLayer:
-    """The new hair, in a window of the source's canvas."""
+def warp_hair(
+    reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int, relighting: float
+) -> HairLayer:
+    """The new hair, in a window of the source's canvas. `relighting` is how much of its side light is taken off."""
     hair = firm_hair(reference)
     if not (objective.hair > 0.5).any():
         pictures, nowhere = hair.new_zeros(1, 6, *window.size(per_cell)), torch.zeros_like(window.of(hair))
@@ -80,7 +83,8 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
     inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
     solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner, per_cell)
-    layer = torch.cat([cut.colour, cut.alpha, solid, cut.measured * (len(shares) == 1)], 1)
+    even = cut.colour * side_light(reference.light, cut.window, per_cell, -relighting)
+    layer = torch.cat([even, cut.alpha, solid, cut.measured * (len(shares) == 1)], 1)
     read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
@@ -91,6 +95,7 @@ def warp_hair(reference: Head, warp: Warp, objective: Objective, window: Window,
     unseen = Window.around((1 - seen) * dilate(wanted, 12) > 0.004).within(window)
     gains = torch.cat([gains, torch.ones_like(gains[:, :2]), torch.zeros_like(seen)], 1) * (1 - seen)
     grown = stitch(read, patches, unseen.positions(per_cell, hair.device))
+    grown[:, :3] = unspotted(grown[:, :3], small, per_cell)
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
     exact = (shares * _unstretched(warp.flows, _EXACT)).sum(0, keepdim=True)
     colour, alpha, confidence, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)

@@ -20,6 +20,13 @@ def joined(mask: Tensor, seeds: Tensor) -> Tensor:
     return torch.from_numpy(np.isin(parts, touched[touched > 0])).to(mask)[None, None]
 
 
+def largest(mask: Tensor) -> Tensor:
+    """The largest connected part of a [1, 1, H, W] mask of zeros and ones."""
+    parts = torch.from_numpy(ndimage.label(mask.cpu().numpy())[0]).to(mask.device)
+    sizes = parts.flatten().bincount(mask.flatten())
+    return mask * (parts == sizes.argmax())
+
+
 def slic(image: Tensor, mask: Tensor, centres: Tensor | None = None, rounds: int = 3) -> tuple[Tensor, Tensor]:
     """Cut the masked part of a square [1, 3, S, S] picture into regions: [1, REGIONS, 32, 32] masks, and centres.
 

@@ -128,7 +128,7 @@ class Outputs:
         """Empty if it is missing or damaged: such a receipt proves nothing."""
         try:
             receipt = json.loads(self._receipt_path(name).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return {}
         return receipt if isinstance(receipt, dict) else {}
 

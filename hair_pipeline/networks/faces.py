@@ -45,7 +45,7 @@ class _Reading:
         x, y = (axes @ (low + high) / 2).tolist()
         return Square(x, y, 1.5 * float((high - low).max()), roll)
 
-    def hides(self, other: "_Reading") -> bool:
+    def hides(self, other: _Reading) -> bool:
         """Whether `other` is this face again, or a phantom with its eyes on this face's mouth."""
         x, y = other.points[[*LEFT_EYE, *RIGHT_EYE], :2].mean(0).tolist()
         return overlap(other.square, self.square) or overlap(Square(x, y, 0, 0), self.square)
@@ -91,6 +91,11 @@ def _nudged(square: Square, look: int) -> Square:
 def extent(landmarks: Tensor) -> float:
     """How large a face is, whichever way it is turned."""
     return float(landmarks.std(0).norm())
+
+
+def across(landmarks: Tensor) -> float:
+    """Faces are numbered in this order."""
+    return float(landmarks[:, 0].mean())
 
 
 class FaceFinder:
@@ -193,4 +198,4 @@ class FaceFinder:
         if min((face.square.side for face in faces), default=0) < _SMALL * pyramid.longest:
             looks = _tiles(pyramid, _FINE, _rolls(faces) or {0})
             faces = self._search(pyramid, self.far.finds(pyramid, looks, _FAINT), faces)
-        return sorted((self._landmarks(pyramid, face) for face in faces), key=lambda face: float(face[:, 0].mean()))
+        return sorted((self._landmarks(pyramid, face) for face in faces), key=across)

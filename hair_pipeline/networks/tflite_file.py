@@ -1,7 +1,5 @@
 """Reads a .tflite file as a list of operations and their constants."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""The U-Net behind the two networks that see under the hair."""
+"""The U-Net behind most of the heads."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -26,16 +26,14 @@ class _Attention(nn.Module):
 
 
 class UNet(nn.Module):
-    """[B, inputs, H, W] of any size to [B, outputs, H, W], which starts out as zero."""
+    """[B, inputs, H, W] of any size to [B, outputs, H, W], which starts out as zero. A `local` one has no attention."""
 
-    def __init__(self, inputs: int, outputs: int, widths: Sequence[int]) -> None:
+    def __init__(self, inputs: int, outputs: int, widths: Sequence[int], local: bool = False) -> None:
         super().__init__()
-        deepest = widths[-1]
+        deepest, mixer = widths[-1], nn.Identity if local else _Attention
         self.first = nn.Conv2d(inputs, widths[0], 3, padding=1)
         self.down = nn.ModuleList(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), Residual(b)) for a, b in pairwise(widths))
-        self.middle = nn.Sequential(
-            _Attention(deepest), Residual(deepest, 2), _Attention(deepest), Residual(deepest, 3)
-        )
+        self.middle = nn.Sequential(mixer(deepest), Residual(deepest, 2), mixer(deepest), Residual(deepest, 3))
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(Residual(width) for width in widths[:-1])
         self.last = nn.Conv2d(widths[0], outputs, 3, padding=1)

@@ -21,7 +21,7 @@ from ..networks.generator import COARSE_ROWS
 from ..networks.sketch import POINTS
 from ..networks.turner import HAIR
 from ..optimize import Problem, optimize
-from ..presets import AlignSettings, EmbedSettings
+from ..presets import AlignSettings, EmbedSettings, Mirror
 from ..values import Aligned, Head, Latent, Progress, Warp, silent
 from .crop import mirror_head
 from .embed import embed, on_canvas
@@ -31,6 +31,7 @@ from .wiring import expect_generator, expect_person
 _MIRROR_GAIN = 15  # degrees that a mirror must save, since it also moves the parting
 _POSED = 0.05  # the pose loss at which the head is turned: under two canvas pixels
 _BEND = 32.0  # canvas pixels that a flow can travel after a full turn
+_KNOWN = 45  # degrees of yaw within which the generator has seen heads
 _GENERATOR_SHARE = 0.25  # of the shape of turned hair, inside the crop
 
 
@@ -77,28 +78,28 @@ def pose_problem(
     )
 
 
-def _nearer_side(
-    models: Models, reference: Latent, source: Head, settings: AlignSettings, progress: Progress
+def _chosen_side(
+    models: Models, reference: Latent, source: Head, mirror: Mirror, settings: AlignSettings, progress: Progress
 ) -> Latent:
     ours, theirs = yaw(source.landmarks), yaw(reference.head.landmarks)
-    if not settings.mirror or abs(ours - theirs) - abs(ours + theirs) <= _MIRROR_GAIN:
+    nearer = abs(ours - theirs) - abs(ours + theirs) > _MIRROR_GAIN
+    if not (mirror == "always" or (nearer and (mirror == "auto" or settings.mirror))):
         return reference
     quick = EmbedSettings(steps=settings.steps // 2, feature_steps=0)
     return embed(models, mirror_head(reference.head), quick, reference.seed, progress)
 
 
-def warp_onto(
-    models: Models, reference: Head, source: Head, placed: Placed, steps: int, progress: Progress = silent
-) -> Warp:
+def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progress: Progress = silent) -> Warp:
     """Fit placed hair to the source's head, and bend the flows to its final shape."""
-    hair, clear, front = fit_to_head(models.shaper, placed, reference, source)
+    hair, clear, front = fit_to_head(placed, source)
     firm, size = firm_hair(reference), size_of(placed.flows)
     hair = hair * firm.amax()  # the turner draws a little hair even on the bald
     flows = placed.flows
-    if placed.turned and steps:  # between like views the hair already lies right
+    if steps:
         # Hair that the frame cuts off has no edge there, and neither has its guessed continuation.
         shown = canvas.sample(resize(reference.inside, size), flows[:1])
-        flows = register(flows, resize(firm, size), resize(hair, size) * shown, steps, _BEND * placed.turned, progress)
+        reach = _BEND * (0.25 + 0.75 * placed.turned)
+        flows = register(flows, resize(firm, size), resize(hair, size) * shown, steps, reach, progress)
     return Warp(source, full_flow(flows), hair, clear, front)
 
 
@@ -116,15 +117,20 @@ def unaligned(reference: Head, source: Head) -> Warp:
 
 @torch.no_grad()
 def align(
-    models: Models, reference: Latent, source: Latent, settings: AlignSettings, progress: Progress = silent
+    models: Models,
+    reference: Latent,
+    source: Latent,
+    settings: AlignSettings,
+    progress: Progress = silent,
+    mirror: Mirror = "never",
 ) -> Aligned:
     expect_generator(models, reference, source)
     expect_person(source)
-    reference = _nearer_side(models, reference, source.head, settings, progress)
+    reference = _chosen_side(models, reference, source.head, mirror, settings, progress)
     placed = place(models.turner, reference.head, source.head)
 
-    turn = yaw(source.head.landmarks) - yaw(reference.head.landmarks)
-    shift = (turn * models.fitted.turn).repeat(1, COARSE_ROWS, 1)
+    yaws = torch.tensor([yaw(head.landmarks) for head in (reference.head, source.head)])
+    shift = (float(yaws.clamp(-_KNOWN, _KNOWN).diff()) * models.fitted.turn).repeat(1, COARSE_ROWS, 1)
     if settings.steps:
         problem = pose_problem(models, reference, source.head, placed.parts[:, HAIR, None], shift, settings)
         optimize(problem, settings.steps, settings.rate, progress)
@@ -133,10 +139,9 @@ def align(
     parts = placed.parts.clone()
     hair = canvas.crop_of(parts[:, HAIR, None])
     inner = smoothstep(blur(canvas.crop_mask(hair.device, size_of(parts)), 3), 0.6, 0.95)
-    hair.lerp_(
-        resize(_hair_logit(view).sigmoid(), size_of(hair)), canvas.crop_of(inner) * _GENERATOR_SHARE * placed.turned
-    )
-    warp = warp_onto(models, reference.head, source.head, replace(placed, parts=parts), settings.flow_steps, progress)
+    share = _GENERATOR_SHARE * placed.turned * float(smoothstep(yaws.abs().max(), _KNOWN + 15, _KNOWN))
+    hair.lerp_(resize(_hair_logit(view).sigmoid(), size_of(hair)), canvas.crop_of(inner) * share)
+    warp = warp_onto(reference.head, source.head, replace(placed, parts=parts), settings.flow_steps, progress)
 
     # W+ smooths curls away. What F added to it in the reference comes along with the hair.
     flow = resize(warp.flows[:1], canvas.CELLS)

@@ -12,8 +12,8 @@ from ..hair.attributes import firm_hair
 from ..hair.beyond import wide_head
 from ..hair.draft import bare_head, draft_of
 from ..hair.join import hair_colour, hair_opacity, join
-from ..hair.light import Dye, recolour, refocus, relight
-from ..hair.lighting import lighting_of, lit, shadow_of, unlike
+from ..hair.light import Dye, recolour, refocus, relight, side_light
+from ..hair.lighting import lighting_of, lit, shadow_of
 from ..hair.matte import cut_out
 from ..hair.plate import paint_plate
 from ..hair.unmixing import unmix
@@ -88,8 +88,9 @@ def hair_layer(
 ) -> HairLayer:
     """The reference's hair on the objective's shape, in the source's light and focus."""
     ours, theirs = objective.head.light, aligned.head.light
-    layer = warp_hair(aligned.head, warp_of(aligned, objective.head), objective, window, per_cell)
-    colour = refocus(layer.colour, ours.sharpness / theirs.sharpness, per_cell).clamp_(0, 1)
+    layer = warp_hair(aligned.head, warp_of(aligned, objective.head), objective, window, per_cell, relighting)
+    colour = refocus(layer.colour, ours.sharpness / theirs.sharpness, per_cell)
+    colour = colour.mul_(side_light(ours, window, per_cell, relighting)).clamp_(0, 1)
     weight = layer.alpha.square() * window.of(objective.hair, per_cell)
     if dye is None:
         return layer._replace(colour=relight(colour, weight, per_cell, theirs, ours, relighting))
@@ -115,7 +116,6 @@ def draw(
     settings: BlendSettings,
     detail: float,
     progress: Progress,
-    recolouring: float = 0,
 ) -> Blended:
     """The source of `start`, a mix of the earlier stages' latents, with the hair of a window's `layer`."""
     plate = start.plate if isinstance(start, Inpainted) else paint_plate(models, objective)
@@ -131,7 +131,7 @@ def draw(
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
-    colour = lit(colour, alpha, lighting, settings.relight, recolouring)
+    colour = lit(colour, alpha, lighting, settings.relight)
     overlay = join(
         drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
     )
@@ -178,8 +178,7 @@ def blend(
     window = hair_window(objective)
     layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dye)
     start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
-    recolouring = unlike(head.light, aligned.head.light) if dye is None else 0
-    blended = draw(models, start, objective, layer, window, settings, detail, progress, recolouring)
+    blended = draw(models, start, objective, layer, window, settings, detail, progress)
     return replace(
         blended,
         overlay=replace(blended.overlay, notes=(*objective.notes, *blended.overlay.notes, *_notes(aligned.head))),

@@ -1,7 +1,5 @@
 """How the stages look at a latent: through the sketch head, or at a real render as the paper does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -2,7 +2,8 @@
 
 import torch
 
-from ..errors import HairError
+from ..errors import HairError, NoFaceError
+from ..hair.posing import shows_face
 from ..models import Models
 from ..values import Haircut, Head, Latent
 
@@ -21,6 +22,12 @@ def expect_generator(models: Models, *latents: Latent) -> None:
 def expect_person(source: Latent) -> None:
     if isinstance(source, Haircut):
         raise HairError("The source is a saved haircut, which holds no person. Use their photo, or save it whole.")
+    expect_face(source.head)
+
+
+def expect_face(source: Head) -> None:
+    if not shows_face(source.labels, source.landmarks):
+        raise NoFaceError("No face was found in the source. Use a photo from the front or the side.")
 
 
 def expect_head(found: Head, wanted: Head, message: str) -> None:

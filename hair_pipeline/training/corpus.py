@@ -13,15 +13,12 @@ from scipy.spatial import ConvexHull
 from torch import Tensor
 
 from .. import canvas
-from ..geometry import canvas_frame, head_pose, onto_canvas
+from ..geometry import canvas_frame, head_pose, lean, onto_canvas
 from ..imaging import affine
-from ..imaging.filters import resize
 from ..io.files import read_photo
 from ..labels import Label
 from ..lifting import lift
 from ..networks.faces import LEFT_EYE
-from ..networks.fitted import Fitted
-from ..networks.generator import COARSE_ROWS, Generator
 from ..networks.shoulders import ShoulderFinder
 from ..values import Photo
 
@@ -43,15 +40,16 @@ class Corpus:
     poses: Tensor  # [N, 3, 4]
     landmarks: Tensor  # [N, 468, 3]
     shoulders: Tensor  # [N, 2, 2]
+    leans: Tensor  # [N]
     people: Tensor  # [N]: views of one person share a number
 
     def __len__(self) -> int:
         return len(self.poses)
 
-    def __getitem__(self, index: Tensor) -> "Corpus":
+    def __getitem__(self, index: Tensor) -> Corpus:
         return Corpus(*(getattr(self, field.name)[index] for field in fields(self)))
 
-    def draw(self, count: int, odds: Tensor | None = None) -> "Corpus":
+    def draw(self, count: int, odds: Tensor | None = None) -> Corpus:
         """Random heads, each as often as its [N] `odds` say."""
         odds = torch.ones(len(self), device=self.poses.device) if odds is None else odds
         return self[odds.multinomial(count, replacement=True)]
@@ -63,7 +61,7 @@ class Corpus:
         return 0.1 + (hanging / 250).tanh()
 
     @staticmethod
-    def join(parts: Sequence["Corpus"]) -> "Corpus":
+    def join(parts: Sequence[Corpus]) -> Corpus:
         return Corpus(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Corpus)))
 
 
@@ -88,8 +86,9 @@ def gather(
             pose, points, joints = (
                 one[None].to(device) for one in (head_pose(points), points, shoulders(image, inside))
             )
-            number = torch.tensor([person], device=device)
-            heads.append(Corpus(image.mul(255).round().byte(), labels.byte(), inside > 0, pose, points, joints, number))
+            maps = image.mul(255).round().byte(), labels.byte(), inside > 0
+            numbers = (torch.tensor([number], device=device) for number in (lean(to_photo), person))
+            heads.append(Corpus(*maps, pose, points, joints, *numbers))
     return Corpus.join(heads)
 
 
@@ -118,26 +117,11 @@ def street_shots(data: Path, find: Callable[[Tensor], Tensor | None]) -> Iterato
             yield person, pixels, labels.masked_fill(face & (labels == Label.NECK), Label.SKIN)[None, None]
 
 
-def london_shots(data: Path, held_out: bool) -> Iterator[Shot]:
+def london_shots(data: Path, held_out: bool, folder: str = "london") -> Iterator[Shot]:
     """Several views of each sitter. Everyone whom the ruler's cases name is held out."""
     with (data / "cases.csv").open() as file:
         named = {Path(row[key]).name.split("_")[0] for row in csv.DictReader(file) for key in ("source", "reference")}
-    for path in sorted((data / "london").glob("*.jpg")):
+    for path in sorted((data / folder).glob("*.jpg")):
         person = path.name.split("_")[0]
         if (person in named) == held_out:
             yield int(person), read_photo(path).pixels, None
-
-
-@torch.no_grad()
-def turned_shots(generator: Generator, fitted: Fitted, people: int) -> Iterator[Shot]:
-    """Three views of each of some generated people."""
-    device = fitted.turn.device
-    for person in range(people):
-        white = 0.85 * fitted.space.whiten(generator.map(torch.randn(1, 512, device=device)))
-        facing = white @ fitted.turn / fitted.turn.square().sum()
-        wanted = torch.tensor([-28.0, 0, 28], device=device) + 7 * torch.randn(3, device=device)
-        white = white.repeat(3, generator.rows, 1)
-        white[:, :COARSE_ROWS] += (wanted - facing)[:, None, None] * fitted.turn
-        w = fitted.space.to_w(white)
-        for image in resize(generator.render(generator.features(w), w).clamp(0, 1), (canvas.CROP, canvas.CROP)).cpu():
-            yield person, image[None], None

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..fitting.augment import chance, clouds, jitter, pattern, relight, uniform
+from ..fitting.augment import chance, clouds, jitter, often_mirrored, pattern, relight, uniform
 from ..fitting.loop import replayed, train
 from ..hair.parsing import amodal_labels
 from ..imaging.filters import blur, dilate, erode, mean_within, resize, size_of
@@ -73,8 +73,7 @@ def train_painter(
     batches = replayed(fresh, batch=4, kept=2000)
 
     def loss() -> Tensor:
-        batch = next(batches)
-        truth, known, hole, labels = [part.flip(3) for part in batch] if torch.rand(()) < 0.5 else batch
+        truth, known, hole, labels = often_mirrored(next(batches))
         truth = relight(truth, 0.7)
         base = underpaint(truth, hole, labels)
         with reduced_precision(truth.device):

@@ -27,17 +27,20 @@ class Props:
     scenery: Tensor  # the same
 
     @staticmethod
-    def of(data: Path, street: Corpus) -> "Props":
+    def of(data: Path, street: Corpus) -> Props:
         wigs = torch.cat([_wig(path) for path in sorted((data / "hair" / "images").iterdir())])
         return Props(
             wigs.to(street.poses.device), *(_swatches(street, part) for part in (Label.CLOTHES, Label.BACKGROUND))
         )
 
 
+def _mask_of(path: Path) -> Tensor:
+    return read_photo(path.parents[1] / "masks" / f"{path.stem}.png").pixels[:, :1]
+
+
 def _wig(path: Path) -> Tensor:
     """One of Figaro1k's heads of hair, with the mask that its authors drew. That takes in a rim of backdrop."""
-    mask = read_photo(path.parents[1] / "masks" / f"{path.stem}.png").pixels[:, :1]
-    wig = torch.cat([read_photo(path).pixels, blur(erode(mask, 2), 1.4)], 1)
+    wig = torch.cat([read_photo(path).pixels, blur(erode(_mask_of(path), 2), 1.4)], 1)
     height, width = (round(side * _WIG / max(size_of(wig))) for side in size_of(wig))
     left = (_WIG - width) // 2
     return F.pad(resize(wig, (height, width)), (left, _WIG - width - left, 0, _WIG - height)).mul(255).round().byte()

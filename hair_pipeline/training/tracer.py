@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
-from ..fitting.augment import chance, clouds, degrade, jitter, pattern, relight, uniform
+from ..fitting.augment import chance, clouds, degrade, jitter, often_mirrored, pattern, relight, uniform
 from ..fitting.loop import replayed, train
 from ..imaging.colour import shading
 from ..imaging.filters import blur, dilate, erode, mean_within, smoothstep, spread
@@ -99,10 +99,7 @@ def train_tracer(
     batches = replayed(fresh, batch=16, kept=3000)
 
     def loss() -> Tensor:
-        batch = next(batches)
-        image, hair, labels, touched, weight, shadow, lit_alone = (
-            [part.flip(3) for part in batch] if torch.rand(()) < 0.5 else batch
-        )
+        image, hair, labels, touched, weight, shadow, lit_alone = often_mirrored(next(batches))
         image = degrade(relight(image, 0.6))
         with reduced_precision(image.device):
             traces = tracer(image, hair, labels)

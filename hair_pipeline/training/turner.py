@@ -1,79 +1,118 @@
-"""Trains the turner on several views of each person."""
+"""Trains the turner to draw one view of a haircut from another."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
+from ..fitting.augment import chance, clouds, masked_cross_entropy, uniform
 from ..fitting.loop import train
 from ..geometry import mirror_pose
-from ..hair.completion import complete_labels
-from ..imaging.filters import blur, resize, resize_labels
-from ..networks.turner import HAIR, SIZE, Turner, clues, parts_of
+from ..imaging.filters import resize, smoothstep
+from ..labels import Label, among
+from ..networks.turner import BODY, HAIR, RAYS, SIZE, UNKNOWN, Turner, View, both_sides
 from ..values import Progress
-from .corpus import Corpus
+from .views import Views, as_photographed
+
+_STEPS = 8  # whose examples are made at once
 
 
-@dataclass(frozen=True)
-class Views:
-    """A corpus as the turner sees it, each head also mirrored."""
-
-    clues: Tensor  # [N, 11, *SIZE]
-    parts: Tensor  # [N, 5, *SIZE]: the four parts, and where they are known
-    poses: Tensor  # [N, 3, 4]
-    pairs: Tensor  # [P, 2] indices of two views of one person
-
-    @staticmethod
-    def of(corpus: Corpus) -> "Views":
-        labels, inside = (resize_labels(part.byte(), SIZE) for part in (corpus.labels, corpus.inside))
-        whole = torch.cat(
-            [complete_labels(*pair) for pair in zip(labels.split(1), inside.float().split(1), strict=True)]
-        )
-        hints, parts = clues(whole).half(), torch.cat([parts_of(labels), inside], 1).half()
-        people = torch.cat([corpus.people, -1 - corpus.people])
-        return Views(
-            torch.cat([hints, hints.flip(3)]),
-            torch.cat([parts, parts.flip(3)]),
-            torch.cat([corpus.poses, mirror_pose(corpus.poses)]),
-            (people[:, None] == people).nonzero(),
-        )
+class Pairs(NamedTuple):
+    reference: Tensor  # its View
+    pose: Tensor
+    lean: Tensor
+    bare: Tensor  # the wearer's
+    new_pose: Tensor
+    new_lean: Tensor
+    truth: Tensor  # [B, 1, *SIZE] labels
+    flows: Tensor  # [B, 4, *RAYS]
+    known: Tensor  # [B, 4, *RAYS] where the flows are
 
 
-def _loss(turner: Turner, views: Views, count: int, rays: int) -> Tensor:
-    device = views.poses.device
-    first, second = views.pairs[torch.randint(len(views.pairs), (count,), device=device)].T
-    truth = views.parts[second].float()
-    near_hair = blur(resize(truth[:, HAIR, None] + (views.clues[first, :1] > 0), canvas.CELLS), 3).clamp_max(0.2)
-    picked = ((near_hair + 0.02) * resize(truth[:, 4:], canvas.CELLS) + 1e-9).flatten(1).multinomial(rays, True)
-    at = canvas.positions(canvas.CELLS, device)[0].flatten(1)[:, picked].permute(1, 0, 2)[..., None]
-    at = at + (torch.rand_like(at) - 0.5) * canvas.CELL
-    turned = turner(views.clues[first].float(), views.poses[first], views.poses[second], at)
-    truth, known = canvas.sample(truth, at).split([4, 1], 1)
-    chances = turned.parts.clamp(1e-4, 1 - 1e-4)
-    hair = torch.nn.functional.binary_cross_entropy(chances[:, HAIR], truth[:, HAIR].clamp(0, 1), reduction="none")
-    return ((hair - 0.5 * (truth * chances.log()).sum(1)) * known[:, 0]).mean()
+def _pairs(views: Views, count: int) -> Pairs:
+    picked = views.pairs[torch.randint(len(views.pairs), (count,), device=views.poses.device)]
+    first, second = views[picked[:, 0]], views[picked[:, 1]]
+    if views.surfaces.shape[1]:
+        surface = second.surfaces[torch.arange(count, device=picked.device), first.wearers].float()
+        flows = torch.cat([side[:, :2] for side in both_sides(first.true_poses, surface[:, :3])], 1)
+        known = surface[:, 3:].expand_as(flows)
+    else:
+        flows = canvas.positions(RAYS, picked.device).repeat(count, 2, 1, 1)
+        same = resize(among(second.labels, Label.HAIR), RAYS) * (picked[:, 0] == picked[:, 1])[:, None, None, None]
+        known = F.pad(same.expand(-1, 2, -1, -1), (0, 0, 0, 0, 0, 2))
+    wearer = second.bare, second.poses, second.leans
+    return Pairs(first.labels, first.poses, first.leans, *wearer, second.labels, flows, known)
 
 
-def train_turner(real: Views, generated: Views, minutes: float, progress: Progress) -> Turner:
-    """The real views show whole heads. The generated ones stop at the crop, but have far more haircuts."""
-    turner = Turner().to(real.poses.device)
-    count, rays = (32, 192) if real.poses.is_cuda else (8, 128)
+def _mirrored(pairs: Pairs) -> Pairs:
+    flows = pairs.flows.flip(3)
+    flows[:, ::2] = canvas.WIDTH - flows[:, ::2]
+    maps = {name: getattr(pairs, name).flip(3) for name in ("reference", "bare", "truth", "known")}
+    poses = {name: mirror_pose(getattr(pairs, name)) for name in ("pose", "new_pose")}
+    return pairs._replace(flows=flows, lean=-pairs.lean, new_lean=-pairs.new_lean, **maps, **poses)
+
+
+def _varied(pairs: Pairs) -> Pairs:
+    """The reference has another skull and stance, and the guess at the wearer's skull is off."""
+    here = canvas.positions(SIZE, pairs.pose.device).expand(len(pairs.pose), -1, -1, -1)
+    offset = here - pairs.pose[:, :2, 3, None, None]
+    tilt, low = uniform(here, -0.3, 0.3) * chance(here, 0.5), F.softplus(offset[:, 1:] - 50, 0.05)
+    bend = offset * (uniform(here, -0.04, 0.04) + uniform(here, -0.04, 0.04, 2)) + uniform(here, -4, 4, 2)
+    bend = bend + clouds(here, 2, 6) * (1.5 + low / 40)
+    bend[:, :1] -= (tilt + uniform(here, -0.25, 0.25) * chance(here, 0.3) * (offset[:, :1] / 90).abs().tanh()) * low
+    flows = [flow - canvas.sample(bend, flow - canvas.sample(bend, flow)) for flow in pairs.flows.chunk(2, 1)]
+
+    offset = here - pairs.new_pose[:, :2, 3, None, None]
+    skull = offset * smoothstep(offset[:, 1:], -20, -90) * uniform(here, -0.1, 0.04, 2)
+    return pairs._replace(
+        reference=as_photographed(pairs.reference, here + bend),
+        lean=pairs.lean + tilt.flatten(),
+        bare=canvas.sample(pairs.bare.float(), here + skull + clouds(here, 2, 12), "nearest"),
+        flows=torch.cat(flows, 1),
+    )
+
+
+@torch.no_grad()
+def _batches(sources: dict[Views, int]) -> Iterator[Pairs]:
+    while True:
+        parts = [_pairs(views, count * _STEPS // 2) for views, count in sources.items() for _ in range(2)]
+        parts[::2] = map(_mirrored, parts[::2])
+        pairs = _varied(Pairs(*(torch.cat(part) for part in zip(*parts, strict=True))))
+        for step in range(_STEPS):
+            yield Pairs(*(part[step::_STEPS] for part in pairs))
+
+
+def train_turner(turner: Turner, sources: dict[Views, int], minutes: float, progress: Progress) -> Turner:
+    """`sources` gives how many pairs of each go into a batch."""
+    batches = _batches(sources)
 
     def loss() -> Tensor:
-        return _loss(turner, real, count, rays) + 0.4 * _loss(turner, generated, count, rays)
+        pairs = next(batches)
+        logits, flows = turner(View(*pairs[:3]), View(*pairs[3:6]))
+        hair, known = among(pairs.truth, Label.HAIR), 1 - among(pairs.truth, UNKNOWN)
+        parts = HAIR * hair + BODY * (1 - hair) * (1 - among(pairs.truth, Label.BACKGROUND, Label.EARRING))
+        # Where hair is in doubt, the likeliest label is none. The overlap asks for a whole haircut.
+        guess = logits.softmax(1)[:, HAIR, None] * known
+        overlap = ((guess * hair).sum((1, 2, 3)) + 20) / ((guess + hair - guess * hair).sum((1, 2, 3)) + 20)
+        missed = F.smooth_l1_loss(resize(flows, RAYS), pairs.flows, reduction="none", beta=3) * pairs.known
+        total = 8 * masked_cross_entropy(logits, parts, known) + (1 - overlap).mean()
+        return total + (missed.sum((1, 2, 3)) / (pairs.known.sum((1, 2, 3)) + 50)).mean() / 25
 
-    train(turner, loss, minutes, 6e-3, "Training the turner", progress)
+    train(turner, loss, minutes, 1.5e-3, "Training the turner", progress)
     return turner
 
 
 @torch.no_grad()
 def score_turner(turner: Turner, views: Views) -> float:
     """Mean hair IoU over the pairs of different views."""
-    at = canvas.positions(canvas.CELLS, views.poses.device)
     scores = []
-    for first, second in views.pairs[views.pairs[:, 0] != views.pairs[:, 1]].chunk(2)[0][:, :, None]:
-        guess = turner(views.clues[first].float(), views.poses[first], views.poses[second], at).parts[:, HAIR, None]
-        guess, truth = (resize(guess, SIZE) > 0.5) & (views.parts[second, 4:] > 0), views.parts[second, HAIR, None] > 0
-        scores.append(float((guess & truth).sum() / (guess | truth).sum().clamp_min(1)))
-    return sum(scores) / len(scores)
+    for picked in views.pairs[views.pairs[:, 0] != views.pairs[:, 1]].split(16):
+        first, second = views[picked[:, 0]], views[picked[:, 1]]
+        turned = turner(View(first.labels, first.poses, first.leans), View(second.bare, second.poses, second.leans))
+        guess = (turned.logits.softmax(1)[:, HAIR, None] > 0.5) & (second.labels != UNKNOWN)
+        truth = second.labels == Label.HAIR
+        scores.append((guess & truth).sum((1, 2, 3)) / (guess | truth).sum((1, 2, 3)).clamp_min(1))
+    return float(torch.cat(scores).mean())

@@ -10,7 +10,7 @@ from plugin import node_module
 
 from hair_pipeline import canvas, examples, read_photo
 
-STAGE = (260, 430)  # room for a preview, in either of ComfyUI's node designs
+STAGE = (260, 470)  # room for a preview, in either of ComfyUI's node designs
 RESULT = "Result"  # the title of each workflow's Save Image node
 
 
@@ -39,7 +39,7 @@ def photo(title, name, height=STAGE[1]):
 
 
 def transfer(source, reference, title="Hair Transfer", **inputs):
-    return place("HairTransfer", title, (300, 650), source=From(source), reference=From(reference), **inputs)
+    return place("HairTransfer", title, (300, 730), source=From(source), reference=From(reference), **inputs)
 
 
 def save(images, size=(400, 300)):

@@ -1,7 +1,5 @@
 """Single pictures through FFmpeg. PyAV is imported only when a file needs it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, cast
 
 import numpy as np

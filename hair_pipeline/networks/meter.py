@@ -1,0 +1,51 @@
+"""Reads the colour, strength and side of a photo's light from the face and its surroundings."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ..imaging.colour import log_colour
+from ..imaging.filters import mean_within
+from ..labels import FLESH, Label, among
+from ..window import Window
+from .layers import Residual
+
+WINDOW = Window(4, 11, 52, 59)
+PIXELS_PER_CELL = 4
+_PARTS = (FLESH, (Label.FEATURE,), (Label.BACKGROUND,))
+_SIDE = 0.4  # where the head ends, and hair faces the light no more squarely
+_WIDTH = 64
+
+
+def light_at(gain: Tensor, slope: Tensor, across: Tensor) -> Tensor:
+    """The logarithm of a light at [B, 1, H, W] distances to the right of the face, in widths of the FFHQ crop."""
+    return gain + slope * across.clamp(-_SIDE, _SIDE)
+
+
+class Meter(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        steps = pairwise((7 + len(_PARTS), 16, 32, 48, _WIDTH))
+        self.reader = nn.Sequential(*(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), Residual(b)) for a, b in steps))
+        self.votes = nn.Conv2d(_WIDTH, 4, 1)
+        self.verdict = nn.Sequential(nn.Linear(4 * _WIDTH + 9, 128), nn.SiLU(), nn.Linear(128, 4))
+
+    def forward(self, image: Tensor, labels: Tensor, inside: Tensor) -> tuple[Tensor, Tensor]:
+        """From pictures of the WINDOW, sRGB in 0..1: a `Light`'s [B, 3, 1, 1] gain and [B, 1, 1, 1] slope.
+
+        It is not shown the hair, so it never takes a dye for a lamp.
+        """
+        shown, light = inside * (1 - among(labels, Label.HAIR)), log_colour(image)
+        grey = light.mean(1, keepdim=True)
+        colour = torch.cat([grey + 0.8, 5 * (light - grey)[:, ::2]], 1) * shown
+        parts = [among(labels, *part) * shown for part in _PARTS]
+        across = torch.linspace(-1, 1, image.shape[3], device=image.device).expand_as(grey)
+        inputs = torch.cat([colour, (image - 0.5) * shown * 2, across, *parts], 1)
+        read = self.reader(inputs.contiguous(memory_format=torch.channels_last))
+        pooled = self.votes(read).flatten(2).softmax(2) @ read.flatten(2).mT
+        means = [mean_within(colour, part + 1e-5).flatten(1) for part in (parts[0], shown, shown * (4 * grey).exp())]
+        level, warmth, green, slope = self.verdict(torch.cat([pooled.flatten(1), *means], 1))[..., None, None].split(
+            1, 1
+        )
+        return level / 3 + torch.cat([warmth - green / 4, green / 2, -warmth - green / 4], 1) / 8, slope / 2
