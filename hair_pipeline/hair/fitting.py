@@ -58,7 +58,7 @@ def _front(hair: Tensor, source: Head) -> Tensor:
 def fit_to_head(placed: Placed, source: Head) -> tuple[Tensor, Tensor, Tensor]:
     """A `Warp`'s hair, clear and front."""
     hair, empty, body = (placed.parts[:, part, None] for part in (HAIR, EMPTY, BODY))
-    hair = smoothstep(hair, 0.2, 0.6)
+    hair = smoothstep(hair, 0.3, 0.7)
     shape = _closed(hair, source)
     # Beside shaved temples the skull keeps its own outline.
     clear = (empty > 0.5) & (blur(shape, 4) > 1.5 * blur(body * (1 - shape), 4))

@@ -7,15 +7,16 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..geometry import head_pose, lean, off_skull, skull_pose
-from ..imaging.filters import blur, blur_within, erode, fill, resize, smoothstep
-from ..labels import Label, among
+from ..geometry import below_ears, head_pose, lean, off_face, off_skull, skull_pose
+from ..imaging.filters import blur, blur_within, dilate, erode, fill, resize, smoothstep
+from ..labels import FLESH, Label, among
 from ..networks.turner import HAIR, SIZE, UNKNOWN, Turner, View
 from ..values import Head
 from .attributes import firm_hair
 
-_ALIKE, _TURNED = 7, 22  # degrees between two views
-_HANGING = (90, 40)  # canvas pixels from the skull at which hair hangs freely, and at which it lies on the head
+_ALIKE, _TURNED = 10, 22  # degrees between two views
+_NAPE = (0, 50)  # canvas pixels below the top of the ears
+_HANGING = (120, 60)  # canvas pixels from the skull at which hair below the ears hangs freely, and lies on the head
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,17 @@ def nearest_view(views: Sequence[Head], source: Head) -> int:
 def _as_it_lies(reference: Head, source: Head) -> Tensor:
     """Where like views need no turner, whose outline is the mean of many: on the head, where the reference shows it."""
     away = off_skull(head_pose(source.landmarks), source.image.device, SIZE)
+    away = away.minimum(below_ears(source.landmarks, away.device, SIZE) + _HANGING[1])
     shown = blur(erode(resize(reference.inside * (reference.hands < 0.5), SIZE), 3), 1.4)
     return smoothstep(away, *_HANGING) * shown
+
+
+def _needed(source: Head) -> Tensor:
+    """Where the turner's hair stays in any case: on the sides of this skull, and on its way down to these shoulders."""
+    device = source.image.device
+    skull = blur(dilate(resize(among(source.amodal, *FLESH), SIZE), 1), 0.8)
+    below = smoothstep(below_ears(source.landmarks, device, SIZE), *_NAPE)
+    return skull.maximum(below) * smoothstep(off_face(source.landmarks, device, SIZE), -10, 0)
 
 
 def place(turner: Turner, reference: Head, source: Head) -> Placed:
@@ -75,5 +85,6 @@ def place(turner: Turner, reference: Head, source: Head) -> Placed:
 
     kept = (1 - turned) * _as_it_lies(reference, source)
     flows[:1].lerp_(here, blur(kept, 3))
-    parts[:, HAIR, None].lerp_(canvas.sample(blur(firm_hair(reference), 1.4), flows[:1]), kept)
+    hair, own = parts[:, HAIR, None], canvas.sample(blur(firm_hair(reference), 1.4), flows[:1])
+    hair.lerp_(own.maximum(hair * _needed(source)), kept)
     return Placed(parts, flows, turned)
