@@ -1,5 +1,6 @@
 """The library's public names. The package hands them out as its own."""
 
+from .changes import Restyle as Restyle
 from .errors import HairError as HairError
 from .haircuts import haircut_of as haircut_of
 from .io.files import read_mask as read_mask
@@ -19,6 +20,9 @@ from .pipeline import run_stages as run_stages
 from .pipeline import transfer as transfer
 from .presets import PRESETS as PRESETS
 from .presets import Preset as Preset
+from .restyling import restyle as restyle
+from .retouch import crop_for_retouch as crop_for_retouch
+from .retouch import stitch_retouch as stitch_retouch
 from .stages.objective import Shape as Shape
 from .values import Latent as Latent
 from .values import Photo as Photo

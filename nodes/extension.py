@@ -17,6 +17,8 @@ from .mix import Mix
 from .objective_mask import ObjectiveMask
 from .paste_back import PasteBack
 from .photo_list import PhotoList
+from .restyle import RestyleHair
+from .retouch import CropForRetouch, StitchRetouch
 from .save_latent import SaveLatent
 from .stage_sheet import StageSheet
 from .transfer import Transfer
@@ -39,6 +41,9 @@ class HairExtension(ComfyExtension):
             InpaintSource,
             Blend,
             PasteBack,
+            RestyleHair,
+            CropForRetouch,
+            StitchRetouch,
             Colour,
             Mix,
             SaveLatent,

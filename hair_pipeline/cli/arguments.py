@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, get_args
 
+from ..changes import Restyle
+from ..errors import HairError
 from ..io.paths import as_stored
 from ..presets import DEFAULT_PRESET, PRESETS, Mirror
 from ..text import printable
@@ -47,13 +49,27 @@ def parse(argv: Sequence[str]) -> Namespace:
         add_arguments(evaluate)
 
     args = parser.parse_args(argv)
-    if args.command == "run" and args.reference is None and args.colour is None:
-        run.error("give a REFERENCE, or --color to change only the colour")
-    if args.command == "run" and args.reference is None and (args.reference_mask or args.other_view):
-        run.error("--reference-mask and --other-view need a REFERENCE")
+    if args.command == "run":
+        _check_run(run, args)
     if getattr(args, "mask_mode", None) and args.mask is None:
         parser.error("--mask-mode needs --mask")
     return args
+
+
+def _check_run(run: ArgumentParser, args: Namespace) -> None:
+    """Also gathers the flags for one's own hair as `args.restyle`, which is None without them."""
+    try:
+        change = Restyle(args.shorten, args.volume, args.flip_parting, args.bald)
+    except HairError as error:
+        run.error(str(error))
+    args.restyle = None if change == Restyle() else change
+    if args.reference is None and (args.reference_mask or args.other_view):
+        run.error("--reference-mask and --other-view need a REFERENCE")
+    if args.reference is None and args.colour is None:
+        if args.restyle is None:
+            run.error("give a REFERENCE, or --color to change only the colour, or a change such as --shorten")
+        if args.stages or args.mask:
+            run.error("--stages and --mask need a REFERENCE or --color")
 
 
 def _run(parser: ArgumentParser) -> None:
@@ -72,6 +88,11 @@ def _run(parser: ArgumentParser) -> None:
         help="the same haircut from another side; may be repeated",
     )
     parser.add_argument("--stages", type=_path, metavar="DIR", help="also write the intermediates and masks there")
+    own = parser.add_argument_group("changes to the hair, with no reference or after a transfer")
+    own.add_argument("--shorten", type=float, default=0, metavar="CM", help="take off this many centimetres")
+    own.add_argument("--volume", type=float, default=1, metavar="X", help="from 0.5 to 2; 1 is as it is")
+    own.add_argument("--flip-parting", action="store_true", help="mirror the haircut")
+    own.add_argument("--bald", action="store_true", help="remove all of the hair")
 
 
 def _batch(parser: ArgumentParser) -> None:

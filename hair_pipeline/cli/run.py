@@ -12,8 +12,10 @@ from ..io.paths import Inputs
 from ..models import Models
 from ..pipeline import Run, run_stages
 from ..previews import intermediates
+from ..restyling import restyle
 from ..sheets import sheet
-from ..values import Photo
+from ..stages.wiring import expect_person
+from ..values import Latent, Photo
 from .terminal import Terminal
 from .workspace import Workspace, photo_of
 
@@ -31,6 +33,31 @@ def main(args: Namespace, terminal: Terminal) -> int:
 
     source = workspace.read(args.source)
     check_writable(args.output, photo_of(source))
+    run = _transfer(args, workspace, source, terminal) if args.reference or args.colour else None
+    photo, notes = (photo_of(source), ()) if run is None else (run.result.photo, run.result.notes)
+    if args.restyle:
+        face = args.face or (source.head.face if isinstance(source, Latent) else None)
+        if isinstance(source, Latent):
+            expect_person(source)
+        changed = restyle(photo, args.restyle, workspace.models, face, args.preset, terminal.progress)
+        photo, notes = changed.photo, tuple(dict.fromkeys(notes + changed.notes))
+
+    write_photo(photo, args.output)
+    if stages and run:
+        files = (
+            file
+            for file in _stage_files(workspace.models, run)
+            if stages.path(file[0]).resolve() != args.output.resolve()
+        )
+        for spared in stages.write_all(files):
+            _LOG.warning("%s", spared)
+    for note in notes:
+        _LOG.warning("%s", note)
+    _LOG.info("Wrote %s", args.output)
+    return 0
+
+
+def _transfer(args: Namespace, workspace: Workspace, source: Photo | Latent, terminal: Terminal) -> Run:
     reference = source if args.reference is None else workspace.read(args.reference)
     options = replace(
         workspace.options(),
@@ -39,21 +66,7 @@ def main(args: Namespace, terminal: Terminal) -> int:
     )
     if args.reference is None:
         options = replace(options, take="colour", reference_face=options.face)
-    run = run_stages(workspace.models, source, reference, options, terminal.progress)
-
-    write_photo(run.result.photo, args.output)
-    if stages:
-        files = (
-            file
-            for file in _stage_files(workspace.models, run)
-            if stages.path(file[0]).resolve() != args.output.resolve()
-        )
-        for spared in stages.write_all(files):
-            _LOG.warning("%s", spared)
-    for note in run.result.notes:
-        _LOG.warning("%s", note)
-    _LOG.info("Wrote %s", args.output)
-    return 0
+    return run_stages(workspace.models, source, reference, options, terminal.progress)
 
 
 def _stage_files(models: Models, run: Run) -> Iterator[tuple[str, bytes]]:

@@ -51,6 +51,12 @@ def _from_photo(picture: Tensor, head: Head) -> Tensor:
     return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
 
 
+def bare_objective(models: Models, head: Head) -> Objective:
+    """The head with no hair at all. A hat stays on."""
+    amodal, nothing = head.amodal.masked_fill(head.labels == Label.HAT, Label.HAT), torch.zeros_like(head.hair)
+    return Objective(head, amodal, amodal, amodal, nothing, removal(models, head, keep_hat=True), nothing)
+
+
 @torch.no_grad()
 def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
     expect_generator(models, aligned, source)
