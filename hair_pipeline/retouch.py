@@ -104,19 +104,24 @@ def _found_again(models: Models, crop: RetouchCrop, picture: Photo) -> Tensor:
     return fitted_map(head.landmarks[:, :2], face[:, :2])
 
 
+def _hair_in(models: Models, head: Head, image: Tensor, inside: Tensor) -> Tensor:
+    """The map of this person's hair in another picture of their canvas."""
+    hair = (models.parser(models.backbone(image, inside), image).softmax(1)[:, Label.HAIR, None] > 0.4) * inside
+    return hair * joined(dilate(hair, 4), dilate(among(head.amodal, *FACE), 12))
+
+
 @torch.no_grad()
 def stitch_retouch(crop: RetouchCrop, picture: Photo, models: Models | None = None) -> Result:
     """The crop's photo, with the picture's hair and what that uncovers. The picture may be moved, scaled or tinted."""
     head, models = crop.head, models or models_for(picture)
     old = removal(models, head, keep_hat=True).maximum(crop.made_up)
-    steady = erode(head.inside * (1 - old), 8)
-    to_picture = registered(flattened(picture), _found_again(models, crop, picture), head.image, steady)
+    rough = _found_again(models, crop, picture)
+    hair = _hair_in(models, head, *lift(picture, rough, models.device))
+    steady = erode(head.inside * (1 - old.maximum(hair)), 8)
+    to_picture = registered(flattened(picture), rough, head.image, steady)
     image, inside = lift(picture, to_picture, models.device)
+    hair = affine.pull(hair, affine.compose(affine.invert(rough), to_picture), canvas.SIZE).round() * inside
 
-    chances = models.parser(models.backbone(image, inside), image).softmax(1)
-    hair = (chances[:, Label.HAIR, None] > 0.4) * inside
-    hair = hair * joined(dilate(hair, 4), dilate(among(head.amodal, *FACE), 12))
-    steady = steady * erode(inside * (1 - hair), 8)
     changed = old.maximum(hair)
     # Stray strands and shadows lie beside the hair. On the face only a narrow seam is taken.
     face = among(head.labels, *FACE)
@@ -127,7 +132,7 @@ def stitch_retouch(crop: RetouchCrop, picture: Photo, models: Models | None = No
 
     window, per_cell = Window.around(cover, canvas.CELL), working_scale(head, PRESETS["best"].blend.resolution)
     drawn = window_of(picture, to_picture, window, per_cell, models.device)
-    drawn = recoloured(drawn, blur(image, 2), blur(head.image, 2), steady).clamp_(0, 1)
+    drawn = recoloured(drawn, blur(image, 2), blur(head.image, 2), steady * erode(inside, 8)).clamp_(0, 1)
     opacity = opacity_of(head.photo, head.to_photo, models.device)
     cover, hair, opacity = (window.of(part, per_cell) for part in (cover, blur(hair, 0.8), opacity))
     add = torch.cat([drawn * cover * opacity, 0 * cover], 1)

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from .. import canvas
-from ..imaging.filters import blur, chroma, mean_within, resize, resize_labels, size_of, smoothstep, spread
+from ..imaging.filters import blur, chroma, erode, mean_within, resize, resize_labels, size_of, smoothstep, spread
 from ..io.profiles import convert
+from ..labels import Label, among
 from ..lifting import window_of
 from ..networks.meter import PIXELS_PER_CELL, WINDOW, Meter, light_at
 from ..values import Light, Photo
@@ -17,6 +18,7 @@ EYES = Window(24, 28, 31, 42)
 _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
 _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
 _DARK = (0.42, 0.32)  # fairer hair than this keeps its tints: a pastel dye is no more vivid than the sky
+_GLOSS = 0.9  # the share of the brightest lock that is not a glint
 _RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
 _TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
 
@@ -72,7 +74,9 @@ def measure_light(meter: Meter, photo: Photo, to_photo: Tensor, image: Tensor, i
     colourful = smoothstep(chroma(canvas.crop_of(image)).mean(), 0.003, 0.015)
     small = resize_labels(WINDOW.of(labels), WINDOW.size(PIXELS_PER_CELL))
     gain, slope = meter(WINDOW.of(image, PIXELS_PER_CELL), small, WINDOW.of(inside, PIXELS_PER_CELL))
-    gain = gain.mean().lerp(gain, colourful)
+    # Hair gives back no more light than it gets, however dark a mannequin's face is.
+    brightest = (blur(image, 2) * erode(among(labels, Label.HAIR), 6)).amax((2, 3), keepdim=True)
+    gain = gain.mean().lerp(gain, colourful).maximum((_GLOSS * brightest + 1e-3).log())
     sharp = sharpness(window_of(photo, to_photo, EYES, _FOCUS_SCALE, image.device))
     return Light(*(part.view(1, -1, 1, 1) for part in (black, gain, slope, colourful, sharp)))
 

@@ -23,7 +23,7 @@ def _solved(inputs: Tensor, outputs: Tensor, weight: Tensor) -> Tensor:
 
 def _alike(error: Tensor, weight: Tensor) -> Tensor:
     """A [1, 1, H, W] weight, less where a [1, C, H, W] error is far above the usual: those parts were redrawn."""
-    size = blur(energy(error), 3).sqrt() + 0.003
+    size = blur(energy(error), 3).sqrt() + 0.01
     return weight / (1 + (size / (2 * mean_within(size.log(), weight).exp())) ** 4)
 
 
@@ -53,7 +53,7 @@ def recoloured(picture: Tensor, found: Tensor, wanted: Tensor, weight: Tensor) -
     for _ in range(3):
         theirs, ours = mean_within(found, known), mean_within(wanted, known)
         # A flat patch says nothing of the gain, which then stays 1.
-        shared, own = (mean_within((found - theirs) * one, known) + 1e-4 for one in (wanted - ours, found - theirs))
+        shared, own = (mean_within((found - theirs) * one, known) + 1e-5 for one in (wanted - ours, found - theirs))
         gain, offset = shared / own, ours - theirs * shared / own
         known = _alike(found * gain + offset - wanted, weight)
     return picture * gain + offset
