@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PRESETS",
+    "SHADES",
+    "Dyeing",
     "HairError",
     "Latent",
     "Models",
@@ -38,6 +40,7 @@ __all__ = [
     "restyle",
     "run_stages",
     "save_latent",
+    "shade",
     "stitch_retouch",
     "to_pillow",
     "transfer",

@@ -23,6 +23,9 @@ from .presets import Preset as Preset
 from .restyling import restyle as restyle
 from .retouch import crop_for_retouch as crop_for_retouch
 from .retouch import stitch_retouch as stitch_retouch
+from .shades import SHADES as SHADES
+from .shades import shade as shade
+from .stages.colouring import Dyeing as Dyeing
 from .stages.objective import Shape as Shape
 from .values import Latent as Latent
 from .values import Photo as Photo

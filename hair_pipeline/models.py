@@ -32,6 +32,7 @@ from .networks.parser import Parser
 from .networks.perceptual import Perceptual
 from .networks.poser import Poser
 from .networks.shoulders import ShoulderFinder
+from .networks.swatch import Swatch
 from .networks.tracer import Tracer
 from .networks.turner import Turner
 from .values import Latent, Photo, Progress, silent
@@ -64,6 +65,7 @@ class Models(nn.Module):
             self.painter = load_head(Painter(), head_path("painter"))
             self.poser = load_head(Poser(), head_path("poser"))
             self.meter = load_head(Meter(), head_path("meter"))
+            self.swatch = load_head(Swatch(), head_path("swatch"))
             self.joiner = load_head(Joiner(), head_path("joiner"))
             self.fitted, self.draft_encoder = Fitted(), DraftEncoder()
         self.memory = Memory(_REMEMBERED)

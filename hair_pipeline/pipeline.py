@@ -10,7 +10,8 @@ from .hair.placing import nearest_view
 from .models import Models, models_for
 from .presets import DEFAULT_PRESET, PRESETS, Mirror, Preset
 from .stages.align import align
-from .stages.blend import Colour, blend, check_detail
+from .stages.blend import blend, check_detail
+from .stages.colouring import Colour, Dyeing, check_rgb
 from .stages.crop import crop_head
 from .stages.embed import embed, embed_all
 from .stages.inpaint import inpaint
@@ -34,6 +35,7 @@ class Options:
     mirror: Mirror = "never"
     reference_mask: Tensor | None = None  # [1, 1, h, w] in 0..1: the reference's hair, stretched over its photo
     other_views: tuple[Photo | Latent, ...] = ()  # of the reference's haircut; the one nearest in pose is used
+    dyeing: Dyeing = field(default_factory=Dyeing)
 
     def __post_init__(self) -> None:
         check_detail(self.detail)
@@ -45,8 +47,8 @@ class Options:
             raise HairError(f"`take` must be both, shape or colour, not {self.take!r}.")
         if self.mirror not in get_args(Mirror):
             raise HairError(f"`mirror` must be never, auto or always, not {self.mirror!r}.")
-        if isinstance(self.colour, tuple) and (len(self.colour) != 3 or not all(0 <= c <= 1 for c in self.colour)):
-            raise HairError(f"A colour is three numbers from 0 to 1, not {self.colour!r}.")
+        if isinstance(self.colour, tuple):
+            check_rgb(self.colour)
 
     @property
     def settings(self) -> Preset:
@@ -130,7 +132,9 @@ def run_stages(
         if objective.own or "inpaint" in options.skip
         else inpaint(models, ours, objective, settings.inpaint, progress)
     )
-    blended = blend(models, inpainted, aligned, objective, settings.blend, colour, options.detail, progress)
+    blended = blend(
+        models, inpainted, aligned, objective, settings.blend, colour, options.detail, progress, options.dyeing
+    )
     return Run(ours, theirs, aligned, objective, inpainted, blended, paste_back(blended))
 
 

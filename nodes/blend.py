@@ -1,11 +1,13 @@
 """The Blend Hair node: stage 5."""
 
+from typing import Any
+
 from comfy_api.latest import io
 
 from ..hair_pipeline.values import Latent, Objective
 from . import display, host, settings, sockets
 from .batches import Batch, each_face, models_of
-from .convert import AnyColour, to_colours
+from .convert import AnyColour, dye_of, to_colours
 
 
 class Blend(io.ComfyNode):
@@ -41,10 +43,13 @@ class Blend(io.ComfyNode):
             from ..hair_pipeline.stages.blend import blend
 
             chosen = settings.chosen("blend", preset)
+
+            def drawn(person: Latent, hair: Latent, labels: Objective, given: Any) -> Latent:
+                dye, dyeing = dye_of(given)
+                return blend(models, person, hair, labels, chosen, dye, detail, host.progress, dyeing)
+
             blended = each_face(
-                lambda person, hair, labels, dye: blend(
-                    models, person, hair, labels, chosen, dye, detail, host.progress
-                ),
+                drawn,
                 inpainted=inpainted,
                 aligned=aligned,
                 objective=objective,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,11 +16,20 @@ from .batches import Batch, Faceless, blaming, each, head_of, with_faces
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
+    from ..hair_pipeline.stages.colouring import Colour, Dyeing, Rgb
     from ..hair_pipeline.stages.objective import Shape
 
 MaskMode = Literal["replace", "add", "remove"]
-Rgb = tuple[float, float, float]
-AnyColour = Tensor | Batch[Head | Latent | Rgb] | None
+
+
+class Chosen(NamedTuple):
+    """What Hair Colour gives."""
+
+    rgb: Rgb
+    dyeing: Dyeing
+
+
+AnyColour = Tensor | Batch[Head | Latent | Chosen] | None
 _TILE = (512, 512)  # what Load Image reads of a phone's HEIC
 
 
@@ -91,7 +100,7 @@ def as_source[T](item: T | Faceless) -> T | Faceless:
 
 
 def to_colours(colour: AnyColour, models: Models, sources: Sequence[Any] = ()) -> Batch[Any]:
-    """Whatever is connected to a `colour` input, as a batch of Head, Rgb or None. Of a photo, the largest face."""
+    """Whatever is connected to a `colour` input, as a batch of Head, Chosen or None. Of a photo, the largest face."""
     if colour is None:
         return (None,)
     if isinstance(colour, Tensor):
@@ -100,6 +109,13 @@ def to_colours(colour: AnyColour, models: Models, sources: Sequence[Any] = ()) -
     dyes = with_faces("Colour photo", colour, sources)
     with blaming("Colour photo"):
         return each(lambda one: one if isinstance(one, tuple | Faceless) else with_hair(head_of(one)), colour=dyes)
+
+
+def dye_of(colour: Head | Chosen | None) -> tuple[Colour | None, Dyeing]:
+    """One of `to_colours`, as the library takes it."""
+    from ..hair_pipeline.stages.colouring import Dyeing
+
+    return colour if isinstance(colour, Chosen) else (colour, Dyeing())
 
 
 def with_hair(head: Head) -> Head:

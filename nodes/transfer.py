@@ -13,7 +13,18 @@ from ..hair_pipeline.presets import DEFAULT_PRESET, Mirror
 from ..hair_pipeline.values import Photo, Result
 from . import display, host, settings, sockets
 from .batches import Faceless, blaming, calls, each_in_lists, paired
-from .convert import AnyColour, MaskMode, as_source, to_colours, to_head, to_masks, to_photos, to_shapes, with_hair
+from .convert import (
+    AnyColour,
+    MaskMode,
+    as_source,
+    dye_of,
+    to_colours,
+    to_head,
+    to_masks,
+    to_photos,
+    to_shapes,
+    with_hair,
+)
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
@@ -127,10 +138,11 @@ def _jobs(
         mask=to_shapes(mask, mask_mode, keep_hat, remove_headscarf),
         reference_mask=to_masks(reference_mask, "reference mask"),
     )
-    return [
-        _Job(person, hair, replace(shared, colour=dye, shape=shape, reference_mask=marked))
-        for person, hair, dye, shape, marked in rows
-    ]
+    jobs = []
+    for person, hair, given, shape, marked in rows:
+        dye, dyeing = dye_of(given)
+        jobs.append(_Job(person, hair, replace(shared, colour=dye, dyeing=dyeing, shape=shape, reference_mask=marked)))
+    return jobs
 
 
 def _checked(models: Models, job: _Job) -> _Job | Faceless:

@@ -10,6 +10,7 @@ from ..changes import Restyle
 from ..errors import HairError
 from ..io.paths import as_stored
 from ..presets import DEFAULT_PRESET, PRESETS, Mirror
+from ..shades import SHADES, shade
 from ..text import printable
 from ..weights.catalogue import DEFAULT_GENERATOR, FOLDER_VARIABLE
 
@@ -51,6 +52,9 @@ def parse(argv: Sequence[str]) -> Namespace:
     args = parser.parse_args(argv)
     if args.command == "run":
         _check_run(run, args)
+    dyeing = args.command in ("run", "batch") and (args.roots or args.colour_mask or args.colour_strength != 1)
+    if dyeing and args.colour is None and args.take != "color":
+        parser.error("--roots, --color-mask and --color-strength need --color, or --take color")
     if getattr(args, "mask_mode", None) and args.mask is None:
         parser.error("--mask-mode needs --mask")
     return args
@@ -159,8 +163,21 @@ def _controls(parser: ArgumentParser) -> None:
         "--colour",
         dest="colour",
         type=_colour,
-        metavar="PHOTO|#rrggbb",
-        help="take the colour from this photo or latent, or use this one",
+        metavar="PHOTO|NAME|#rrggbb",
+        help="take the colour from this photo or latent, or use this one. Names: " + ", ".join(SHADES),
+    )
+    group.add_argument("--roots", type=_plain_colour, metavar="NAME|#rrggbb", help="another colour at the roots")
+    group.add_argument(
+        "--color-mask", "--colour-mask", dest="colour_mask", type=_path, metavar="FILE", help=f"dye only this: {_MASK}"
+    )
+    group.add_argument(
+        "--color-strength",
+        "--colour-strength",
+        dest="colour_strength",
+        type=_share,
+        default=1.0,
+        metavar="X",
+        help="from 0 to 1 (default: 1)",
     )
     group.add_argument("--mask", type=_path, metavar="FILE", help="white on black, stretched over the source photo")
     group.add_argument(
@@ -234,8 +251,16 @@ def _share(text: str) -> float:
 
 def _colour(text: str) -> Path | tuple[float, ...]:
     """The # is optional, because shells take it for a comment."""
+    if not as_stored(text).is_file() and (named := shade(text)):
+        return named
     if as_stored(text).is_file() or not re.fullmatch(r"#[^./\\]*|[0-9a-fA-F]{6}", text):
         return _path(text)
     if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
         raise ArgumentTypeError(f"{text!r} is neither a file nor a colour such as '#8b4513'")
     return tuple(level / 255 for level in bytes.fromhex(text.removeprefix("#")))
+
+
+def _plain_colour(text: str) -> tuple[float, ...]:
+    if isinstance(colour := _colour(text), Path):
+        raise ArgumentTypeError(f"{text!r} is neither the name of a shade nor a colour such as '#8b4513'")
+    return colour

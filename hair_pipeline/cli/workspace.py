@@ -15,6 +15,7 @@ from ..latent_files import is_latent_file, load_latent
 from ..models import Models, load_models
 from ..pipeline import Options
 from ..presets import PRESETS
+from ..stages.colouring import Dyeing
 from ..stages.objective import Shape
 from ..values import Latent, Photo, Progress
 from ..weights.catalogue import default_folder
@@ -29,6 +30,8 @@ _PLAIN_SETTINGS = (
     "remove_headscarf",
     "detail",
     "mirror",
+    "roots",
+    "colour_strength",
 )
 
 
@@ -55,7 +58,9 @@ class Workspace:
 
     def control_files(self) -> list[Path]:
         """The files that the flags name."""
-        return [value for value in (self._args.colour, self._args.mask) if isinstance(value, Path)]
+        return [
+            value for value in (self._args.colour, self._args.mask, self._args.colour_mask) if isinstance(value, Path)
+        ]
 
     def options(self) -> Options:
         """The flags as Options, with their files read."""
@@ -71,6 +76,7 @@ class Workspace:
             skip=frozenset(args.skip),
             take="colour" if args.take == "color" else args.take,
             colour=self.read(args.colour) if isinstance(args.colour, Path) else args.colour,
+            dyeing=Dyeing(args.colour_strength, args.roots, args.colour_mask and read_mask(args.colour_mask)),
             shape=Shape(
                 mask=mask,
                 mode=args.mask_mode or "replace",
@@ -88,6 +94,7 @@ class Workspace:
             "skip": sorted(set(args.skip)),
             "colour": file_digest(args.colour) if isinstance(args.colour, Path) else args.colour,
             "mask": args.mask and file_digest(args.mask),
+            "colour_mask": args.colour_mask and file_digest(args.colour_mask),
             "generator": self.models.generator.name,
             "heads": [path.is_file() and file_digest(path) for path in refitted],
         }

@@ -1,6 +1,4 @@
-"""Gives hair another colour, and the look of another photo."""
-
-from typing import NamedTuple
+"""Gives hair the light and focus of another photo."""
 
 import torch
 from torch import Tensor
@@ -20,41 +18,6 @@ _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to coun
 _DARK = (0.42, 0.32)  # fairer hair than this keeps its tints: a pastel dye is no more vivid than the sky
 _GLOSS = 0.9  # the share of the brightest lock that is not a glint
 _RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
-_TOE = 0.05  # added before a logarithm, so that noise in black hair does not grow
-
-
-class Dye(NamedTuple):
-    """A hair colour, as [B, 3, 1, 1] tensors."""
-
-    mean: Tensor  # RGB
-    slope: Tensor  # the change of log colour from typical hair to hair one standard deviation lighter
-
-    @staticmethod
-    def of(colour: Tensor, weight: Tensor) -> Dye:
-        """Of the pixels of a [B, 3, H, W] picture that `weight` [B, 1, H, W] picks."""
-        shade = (colour + _TOE).log()
-        shade = shade - mean_within(shade, weight)
-        lighter = shade.mean(1, keepdim=True)
-        spread = mean_within(lighter.square(), weight).sqrt() + 1e-4
-        return Dye(mean_within(colour, weight), mean_within(shade * lighter, weight) / spread)
-
-    @staticmethod
-    def plain(rgb: Tensor) -> Dye:
-        return Dye(rgb, 0.44 - 0.32 * rgb)
-
-    @property
-    def contrast(self) -> Tensor:
-        """The slope in RGB."""
-        return (self.mean + _TOE) * self.slope
-
-
-def recolour(colour: Tensor, weight: Tensor, dye: Dye) -> Tensor:
-    """[B, 3, H, W] hair in another dye, keeping its light and shade. `weight` [B, 1, H, W] picks the hair."""
-    old, shade = Dye.of(colour, weight), (colour + _TOE).log()
-    shade = shade - mean_within(shade, weight)
-    lighter = shade.mean(1, keepdim=True) / old.slope.mean(1, keepdim=True).clamp_min(0.08)
-    dyed = (3 * (lighter / 3).tanh() * dye.slope + 0.2 * (shade - lighter * old.slope)).exp()
-    return (dyed * (dye.mean + _TOE) / mean_within(dyed, weight).clamp_min(1e-3) - _TOE).clamp(0, 1)
 
 
 def sharpness(eyes: Tensor) -> Tensor:

@@ -12,27 +12,25 @@ from ..hair.attributes import firm_hair
 from ..hair.beyond import wide_head
 from ..hair.draft import bare_head, draft_of
 from ..hair.join import hair_colour, hair_opacity, join
-from ..hair.light import Dye, recolour, refocus, relight, side_light
+from ..hair.light import refocus, relight, side_light
 from ..hair.lighting import lighting_of, lit, shadow_of
-from ..hair.matte import cut_out
 from ..hair.plate import paint_plate
 from ..hair.unmixing import unmix
 from ..hair.warping import HairLayer, warp_hair
 from ..imaging import affine
-from ..imaging.filters import opaque, resize
-from ..io.profiles import convert
+from ..imaging.filters import resize
 from ..labels import FACE, Label, among
-from ..lifting import opacity_of, picture_in
 from ..models import Models
 from ..presets import BlendSettings
 from ..values import Blended, Head, Inpainted, Latent, Objective, Overlay, Progress, silent
 from ..window import Window
+from .colouring import Colour, Dyeing, Dyer, own_hair
 from .drawing import encode, refine
 from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
 from .wiring import expect_generator, expect_head
 
-Colour = Head | tuple[float, float, float]
+_PLAIN = Dyeing()
 _DRAWING = "Drawing the hair"
 _STRAY = 28  # canvas pixels by which a strand may leave the hair
 
@@ -53,29 +51,6 @@ def working_scale(head: Head, resolution: int) -> int:
     return max(min(math.ceil(affine.zoom(head.to_photo) * canvas.CELL), resolution // 32), 12)
 
 
-def _dye(colour: Colour, onto: Head, strength: float) -> Dye:
-    if not isinstance(colour, Head):
-        rgb = torch.tensor(colour, device=onto.image.device).float().view(1, 3, 1, 1)
-        return Dye.plain(convert(rgb, None, onto.photo.profile))
-    if not firm_hair(colour).any():
-        raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
-    cut = cut_out(colour, canvas.CELL, onto.photo.profile)
-    return Dye.of(relight(cut.colour, cut.alpha, canvas.CELL, colour.light, onto.light, strength), cut.alpha.square())
-
-
-def _own_hair(head: Head, per_cell: int, dye: Dye | None) -> Overlay:
-    """The source's hair stays where it is, with every pixel of its detail. Only its colour changes."""
-    cut = cut_out(head, per_cell, head.photo.profile)
-    colour, alpha, window = cut.colour, cut.alpha, cut.window
-    old = Dye.of(colour, alpha.square())
-    gain = torch.ones_like(old.slope) if dye is None else (dye.contrast / old.contrast.clamp_min(0.02)).clamp(0.2, 2)
-    keep = 1 + alpha * (gain - 1)
-    photo = picture_in(head, window, per_cell)
-    add = photo * (1 - keep) + alpha * ((colour if dye is None else recolour(colour, alpha.square(), dye)) - colour)
-    add = torch.cat([add * window.of(opacity_of(head.photo, head.to_photo, add.device), per_cell), 0 * alpha], 1)
-    return Overlay(opaque(keep), add, alpha, torch.zeros_like(alpha), window)
-
-
 def _outer(wide: Overlay) -> Overlay:
     """An overlay of the wide canvas, less the share that one of the main canvas has."""
     done = canvas.on_wide(canvas.fade(wide.add.device))
@@ -84,7 +59,7 @@ def _outer(wide: Overlay) -> Overlay:
 
 
 def hair_layer(
-    aligned: Latent, objective: Objective, window: Window, per_cell: int, relighting: float, dye: Dye | None = None
+    aligned: Latent, objective: Objective, window: Window, per_cell: int, relighting: float, dyer: Dyer | None = None
 ) -> HairLayer:
     """The reference's hair on the objective's shape, in the source's light and focus."""
     ours, theirs = objective.head.light, aligned.head.light
@@ -92,9 +67,12 @@ def hair_layer(
     colour = refocus(layer.colour, ours.sharpness / theirs.sharpness, per_cell)
     colour = colour.mul_(side_light(ours, window, per_cell, relighting)).clamp_(0, 1)
     weight = layer.alpha.square() * window.of(objective.hair, per_cell)
-    if dye is None:
-        return layer._replace(colour=relight(colour, weight, per_cell, theirs, ours, relighting))
-    return layer._replace(colour=recolour(colour, weight, dye))
+    colour = relight(colour, weight, per_cell, theirs, ours, relighting)
+    if dyer is not None:
+        colour = colour.lerp(
+            dyer.dyed(colour, weight, objective.head, window), dyer.share(objective.head, window, per_cell)
+        )
+    return layer._replace(colour=colour)
 
 
 def mixed_latent(models: Models, first: Latent, second: Latent, share: float, mask: Tensor) -> Latent:
@@ -162,6 +140,7 @@ def blend(
     colour: Colour | None = None,
     detail: float = 1,
     progress: Progress = silent,
+    dyeing: Dyeing = _PLAIN,
 ) -> Blended:
     """`detail` runs from 0, the generator's hair alone, to 1, all of the reference's own that can be trusted."""
     head = objective.head
@@ -169,14 +148,16 @@ def blend(
     expect_head(inpainted.head, head, WRONG_OBJECTIVE)
     check_detail(detail)
     per_cell = working_scale(head, settings.resolution)
-    dye = None if colour is None else _dye(colour, head, settings.relight)
+    dyer = None if colour is None else Dyer(models, colour, dyeing, head, settings.relight)
     if objective.own:
-        own = _own_hair(head, per_cell, dye)
-        if dye is not None and (wide := wide_head(models, head)) is not None:
-            own = replace(own, beyond=_outer(_own_hair(wide, working_scale(wide, settings.resolution), dye)))
+        own = own_hair(models, head, per_cell, dyer)
+        if dyer is not None and not firm_hair(head).any():
+            own = replace(own, notes=("The source shows no hair to dye.",))
+        if dyer is not None and (wide := wide_head(models, head)) is not None:
+            own = replace(own, beyond=_outer(own_hair(models, wide, working_scale(wide, settings.resolution), dyer)))
         return Blended(head, inpainted.generator, inpainted.seed, inpainted.w, inpainted.f, own)
     window = hair_window(objective)
-    layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dye)
+    layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dyer)
     start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
     blended = draw(models, start, objective, layer, window, settings, detail, progress)
     return replace(

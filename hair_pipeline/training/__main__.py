@@ -43,6 +43,7 @@ from .painter import train_painter
 from .parser import score_parser, train_parser
 from .poser import train_poser, usual_face
 from .props import Props
+from .swatch import fit_swatch
 from .tracer import train_tracer
 from .turner import score_turner, train_turner
 from .views import Views, grown_views, real_views
@@ -58,6 +59,7 @@ MINUTES = {
     "painter": 60,
     "joiner": 25,
     "meter": 40,
+    "swatch": 1,
     "compact-draft": 70,
 }
 _JAW = 330  # canvas height
@@ -160,6 +162,8 @@ class Workshop:
         if name == "meter":
             photos = torch.cat([photos_of(corpus) for corpus in (self.crops, self.street, self.london(held_out=False))])
             return train_meter(self.resumed(Meter(), name), photos, minutes, silent)
+        if name == "swatch":
+            return fit_swatch(self.data)
         if name == "layout":
             sources = {self.people: 8, self.crops: 3, self.wide: 1}
             return train_layout(self.resumed(Layout(), name), sources, minutes, silent)

@@ -34,13 +34,13 @@ class Props:
         )
 
 
-def _mask_of(path: Path) -> Tensor:
+def mask_of(path: Path) -> Tensor:
     return read_photo(path.parents[1] / "masks" / f"{path.stem}.png").pixels[:, :1]
 
 
 def _wig(path: Path) -> Tensor:
     """One of Figaro1k's heads of hair, with the mask that its authors drew. That takes in a rim of backdrop."""
-    wig = torch.cat([read_photo(path).pixels, blur(erode(_mask_of(path), 2), 1.4)], 1)
+    wig = torch.cat([read_photo(path).pixels, blur(erode(mask_of(path), 2), 1.4)], 1)
     height, width = (round(side * _WIG / max(size_of(wig))) for side in size_of(wig))
     left = (_WIG - width) // 2
     return F.pad(resize(wig, (height, width)), (left, _WIG - width - left, 0, _WIG - height)).mul(255).round().byte()

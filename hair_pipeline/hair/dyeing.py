@@ -1,0 +1,69 @@
+"""Gives hair another colour. Each strand keeps its rank from dark to light, and takes the dye's colour for that."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..geometry import below_ears, head_pose, off_skull
+from ..imaging.colour import log_colour
+from ..imaging.filters import blur, dilate, mean_within, smoothstep
+from ..labels import FACE, among
+from ..networks.swatch import RANKS, Swatch
+from ..values import Head
+
+_SAMPLES = 160  # pixels along a picture by which its hair is ranked
+_NARROWEST = 0.035  # of the logarithm between two ranks, or noise in black hair would become strands
+_OWN_TINTS = 0.2
+
+
+class Dye(NamedTuple):
+    mean: Tensor  # [1, 3, 1, 1] RGB
+    ramp: Tensor  # [3, ranks] RGB, from the darkest hair to the lightest
+
+    @staticmethod
+    def of(colour: Tensor, weight: Tensor) -> Dye:
+        """Of the pixels of a [1, 3, H, W] picture in 0..1 that `weight` [1, 1, H, W] picks."""
+        step = max(colour.shape[2] // _SAMPLES, 1)
+        colours, weights = (part[0, :, ::step, ::step].flatten(1) for part in (colour, weight + 1e-9))
+        order = log_colour(colours).mean(0).argsort()
+        colours, weights = colours[:, order], weights[:, order]
+        ranks = ((weights.cumsum(1) - weights / 2) / weights.sum()).logit(1e-4)
+        near = (-8 * (ranks - ranks.new_tensor(RANKS).logit()[:, None]).square()).softmax(1) * weights + 1e-20
+        return Dye(mean_within(colour, weight), colours @ near.T / near.sum(1))
+
+    @staticmethod
+    def plain(swatch: Swatch, rgb: Tensor) -> Dye:
+        """Real hair of this [1, 3, 1, 1] mean colour."""
+        return Dye(rgb, swatch.ramp(rgb.flatten(1))[0])
+
+    @property
+    def contrast(self) -> Tensor:
+        """[1, 3, 1, 1]"""
+        return (self.ramp[:, -3] - self.ramp[:, 2]).view(1, 3, 1, 1)
+
+
+def recolour(colour: Tensor, weight: Tensor, dye: Dye) -> Tensor:
+    """[1, 3, H, W] hair in 0..1 in another dye. `weight` [1, 1, H, W] picks the hair."""
+    old, light = log_colour(Dye.of(colour, weight).ramp), log_colour(colour)
+    grey, middle = light.mean(1, keepdim=True), len(RANKS) // 2
+    gaps = old.mean(0).diff().clamp_min(_NARROWEST)
+    starts = old[:, middle].mean() + gaps.cumsum(0) - gaps - gaps[:middle].sum()
+    new = dye.ramp.logit(0.02) - _OWN_TINTS * (old - old.mean(0))
+    odds = new[:, 0, None, None] + _OWN_TINTS * (light - grey)
+    for start, gap, rise in zip(starts, gaps, new.diff().T, strict=True):
+        odds.addcmul_(((grey - start) / gap).clamp_(0, 1), rise[:, None, None])
+    shift = torch.zeros_like(dye.mean)
+    for _ in range(3):
+        found = mean_within((odds[..., ::3, ::3] + shift).sigmoid(), weight[..., ::3, ::3])
+        shift += dye.mean.logit(0.01) - found.logit(0.01)
+    return odds.add_(shift).sigmoid_()
+
+
+def roots_of(head: Head) -> Tensor:
+    """The map of where roots show: along the hairline, and on top of the head."""
+    device = head.hair.device
+    above = below_ears(head.landmarks, device)
+    crown = smoothstep(off_skull(head_pose(head.landmarks), device), 30, -10) * smoothstep(above, -40, -90)
+    hairline = blur(dilate(among(head.amodal, *FACE) * (head.hair < 0.5), 12), 8) * smoothstep(above, 10, -30)
+    return crown.maximum(hairline)
