@@ -13,7 +13,7 @@ from .hair.enlarging import enlarged, overlay_of
 from .hair.matte import cut_out
 from .hair.plate import paint_plate
 from .hair.strands import speckle
-from .imaging.filters import blur, dilate, opaque, signed_distance, smoothstep
+from .imaging.filters import blur, blur_within, dilate, lightness, opaque, resize, signed_distance, smoothstep
 from .labels import FLESH, among
 from .models import Models, models_for
 from .pipeline import Options, run_stages
@@ -56,11 +56,15 @@ def _beyond_cut(head: Head, centimetres: float) -> tuple[Tensor, tuple[str, ...]
     return beyond + 24 * outer, (TOO_SHORT,) if wanted < highest else ()
 
 
-def _ends(beyond: Tensor, window: Window, per_cell: int) -> Tensor:
-    """[1, 1, H, W] opacity of what a cut leaves. Locks end at their own lengths, and so do their strands."""
-    width = window.size(per_cell)[1]
-    locks, strands = (speckle((2, width), size * per_cell, 0, beyond.device)[..., :1, :] for size in (0.8, 0.08))
-    return smoothstep(window.of(beyond, per_cell) + 3 * locks + 2.5 * strands, 7, -7)
+def _ends(beyond: Tensor, colour: Tensor, alpha: Tensor, window: Window) -> Tensor:
+    """[1, 1, H, W] opacity of what a cut leaves of a window's hair. Locks end at their own lengths, and the strands
+    that the photo shows most clearly go on furthest, so the ends follow any curl."""
+    per_cell, light = window.per_cell(colour), lightness(colour)
+    detail = light - blur(light, 0.4 * per_cell)
+    strands = (detail / (blur_within(detail.abs(), alpha + 1e-4, per_cell) + 0.01) / 2).tanh()
+    locks = resize(speckle((6, canvas.WIDTH), 1, 0, beyond.device), canvas.SIZE)
+    locks = 14 * blur(locks, 3) + 1.5 * locks
+    return smoothstep(window.of(beyond + locks, per_cell) - 12 * strands, 8, -8)
 
 
 def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
@@ -77,7 +81,7 @@ def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
     zone, notes = smoothstep(shift.abs().sum(1, keepdim=True), 0, 1), tuple[str, ...]()
     if change.shorten:
         beyond, notes = _beyond_cut(head, change.shorten)
-        alpha, zone = alpha * _ends(beyond, window, per_cell), zone.maximum(smoothstep(beyond, -26, -16))
+        alpha, zone = alpha * _ends(beyond, colour, alpha, window), zone.maximum(smoothstep(beyond, -40, -28))
     zone, hair = window.of(zone, per_cell), alpha * window.of(1 - dilate(head.hands, 1), per_cell)
     keep, add = bare.keep * (1 - hair), (bare.add * (1 - hair)).addcmul_(opaque(colour), hair)
     hair = window.of(head.hair, per_cell).lerp(hair, zone)

@@ -153,7 +153,7 @@ def colour_from_a_photo():
         column(photo("Source", "grey-crop"), photo("Reference", "long-dark")),
         column(
             photo("Colour", "red-waves"),
-            place("HairColour", "Hair Colour"),
+            place("HairColour", "Hair Colour", (280, 190)),
             note(
                 "The cut comes from **Reference** and the colour from **Colour**.\n\n"
                 "To pick a colour yourself, connect **Hair Colour** in its place.\n\n"
