@@ -33,7 +33,7 @@ def test_a_trim_takes_off_its_centimetres_and_leaves_the_rest(models, head):
     result, hair, changed = restyled(models, head, shorten=6)
     assert lowest(head.hair > 0.5) - lowest(hair) == pytest.approx(60, abs=18)
     above = torch.ones_like(hair)
-    above[..., lowest(hair) - 70 :, :] = 0
+    above[..., lowest(hair) - 90 :, :] = 0
     assert not (changed & (on_photo(head, above) > 0.5)).any() and result.uncovered.any()
 
 

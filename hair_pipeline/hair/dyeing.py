@@ -7,14 +7,15 @@ from torch import Tensor
 
 from ..geometry import below_ears, head_pose, off_skull
 from ..imaging.colour import log_colour
-from ..imaging.filters import blur, dilate, mean_within, smoothstep
+from ..imaging.filters import blur, dilate, mean_within, resize, size_of, smoothstep, spread
 from ..labels import FACE, among
 from ..networks.swatch import RANKS, Swatch
 from ..values import Head
 
 _SAMPLES = 160  # pixels along a picture by which its hair is ranked
 _NARROWEST = 0.035  # of the logarithm between two ranks, or noise in black hair would become strands
-_OWN_TINTS = 0.2
+_BROAD = 64  # pixels along a picture of its light and shade
+_OWN_TINTS, _OWN_SHADING = 0.2, 0.7
 
 
 class Dye(NamedTuple):
@@ -53,6 +54,10 @@ def recolour(colour: Tensor, weight: Tensor, dye: Dye) -> Tensor:
     odds = new[:, 0, None, None] + _OWN_TINTS * (light - grey)
     for start, gap, rise in zip(starts, gaps, new.diff().T, strict=True):
         odds.addcmul_(((grey - start) / gap).clamp_(0, 1), rise[:, None, None])
+    # Ranks even out the photo's own light and shade, which no dye changes.
+    small, where = (resize(part, (_BROAD, _BROAD)) for part in (grey, weight))
+    broad = spread(small, where + 1e-5, 1.5)
+    odds += resize(_OWN_SHADING * (broad - mean_within(broad, where)).clamp(-1.5, 0.4), size_of(colour))
     shift = torch.zeros_like(dye.mean)
     for _ in range(3):
         found = mean_within((odds[..., ::3, ::3] + shift).sigmoid(), weight[..., ::3, ::3])
