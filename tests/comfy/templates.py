@@ -290,32 +290,23 @@ def mixed_haircuts():
 
 
 def finished_elsewhere():
-    """Let your own inpainting or editing model finish the hair, and keep the face."""
-    masks = {"hair": From("Hair Transfer", 1), "uncovered": From("Hair Transfer", 2)}
-    cropped = place("HairCropForRetouch", "Crop for Retouch", (300, 560), photo=From("Hair Transfer"), **masks)
+    """Trim your own hair, and let any inpainting or editing model finish it."""
+    masks = {"hair": From("Restyle Hair", 1), "uncovered": From("Restyle Hair", 2)}
+    cropped = place("HairCropForRetouch", "Crop for Retouch", (300, 560), photo=From("Restyle Hair"), **masks)
     stand_in = place("ImageSharpen", "Your model", (300, 0), image=From("Crop for Retouch", 1), alpha=0.1)
     inputs = {"crop": From("Crop for Retouch"), "retouched": From("Your model")}
     text = (
         "**Your model** only sharpens. Put your own nodes in its place.\n\n"
         "To inpaint, pass **image** through VAE Encode, Set Latent Noise Mask with **mask**, KSampler and VAE Decode. "
-        "An editing model needs the image alone."
+        "An editing model needs the image alone.\n\nHair Transfer connects as Restyle Hair does."
     )
-    return [
-        column(photo("Source", "long-dark"), photo("Reference", "curly")),
-        column(transfer("Source", "Reference")),
-        column(cropped),
-        column(stand_in, note(text, (300, 190))),
-        column(place("HairStitchRetouch", "Stitch Retouch", (300, 480), **inputs)),
-        results("Source", "Stitch Retouch"),
-    ]
-
-
-def own_hair():
-    """Trim your own hair, give it volume, move its parting or shave it off."""
     return [
         column(photo("Source", "long-blonde")),
         column(place("HairRestyle", "Restyle Hair", (300, 620), photo=From("Source"), shorten=8)),
-        results("Source", "Restyle Hair"),
+        column(cropped),
+        column(stand_in, note(text, (300, 230))),
+        column(place("HairStitchRetouch", "Stitch Retouch", (300, 480), **inputs)),
+        results("Source", "Stitch Retouch"),
     ]
 
 
@@ -342,6 +333,5 @@ TEMPLATES = {
     "6 Two people in one photo": two_people,
     "7 Save and reuse a haircut": saved_haircut,
     "8 Mix two haircuts": mixed_haircuts,
-    "9 Finish with your own model": finished_elsewhere,
-    "10 Restyle your own hair": own_hair,
+    "9 Restyle and finish with your model": finished_elsewhere,
 }
