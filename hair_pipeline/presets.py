@@ -54,7 +54,6 @@ class BlendSettings:
     resolution: int = 768  # the most pixels across the FFHQ crop at which hair is carried
     full_size: bool = False
     retouch_steps: int = 0  # on real renders, after those
-    finish: bool = True  # have the finisher retouch the joined picture
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from torch import Tensor
 from .. import canvas
 from ..geometry import canvas_frame, head_pose, lean, onto_canvas
 from ..imaging import affine
-from ..imaging.filters import Size
 from ..io.files import read_photo
 from ..labels import Label
 from ..lifting import lift
@@ -71,16 +70,9 @@ Shot = tuple[int, Tensor, Tensor | None]
 
 
 def gather(
-    shots: Iterable[Shot],
-    find: Callable[[Tensor], Tensor | None],
-    shoulders: ShoulderFinder,
-    device: torch.device,
-    size: Size = canvas.SIZE,
+    shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], shoulders: ShoulderFinder, device: torch.device
 ) -> Corpus:
-    """Photos in which `find` finds no landmarks are left out. Those without labels get background.
-
-    The images have this `size`, and the rest are maps.
-    """
+    """Photos in which `find` finds no landmarks are left out. Those without labels get background."""
     heads = []
     for person, pixels, labels in shots:
         if (landmarks := find(pixels)) is not None:
@@ -94,8 +86,6 @@ def gather(
             pose, points, joints = (
                 one[None].to(device) for one in (head_pose(points), points, shoulders(image, inside))
             )
-            if size != canvas.SIZE:
-                image = lift(Photo(pixels), to_photo, device, size)[0]
             maps = image.mul(255).round().byte(), labels.byte(), inside > 0
             numbers = (torch.tensor([number], device=device) for number in (lean(to_photo), person))
             heads.append(Corpus(*maps, pose, points, joints, *numbers))

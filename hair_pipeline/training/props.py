@@ -1,6 +1,5 @@
 """What training pictures are dressed with: real wigs, fabrics and scenery, and drawn strands."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,17 +9,13 @@ from torch import Tensor
 
 from .. import canvas
 from ..fitting.augment import chance, clouds, jitter, relight, uniform
-from ..imaging import affine
-from ..imaging.filters import Size, blur, dilate, erode, resize, size_of, smoothstep, spread
+from ..imaging.filters import Size, blur, erode, resize, size_of, smoothstep
 from ..imaging.sampling import read_at, splatted
 from ..io.files import read_photo
 from ..labels import Label, among
-from ..lifting import lift
-from ..values import Photo
 from .corpus import Corpus
 
 _WIG = 320  # pixels along the longer side of a stored wig
-_HAIR_SPAN = 240  # canvas pixels across a usual head of hair
 _SWATCH = 160  # canvas pixels of a street photo, which has about 70 of its own there
 _STEPS = 160  # points on a strand
 
@@ -49,22 +44,6 @@ def _wig(path: Path) -> Tensor:
     height, width = (round(side * _WIG / max(size_of(wig))) for side in size_of(wig))
     left = (_WIG - width) // 2
     return F.pad(resize(wig, (height, width)), (left, _WIG - width - left, 0, _WIG - height)).mul(255).round().byte()
-
-
-def heads_of_hair(data: Path, size: Size, device: torch.device) -> Corpus:
-    """Figaro1k on the canvas, with images of this `size`. Its rims go on outward. It has no faces, so no poses."""
-    heads: list[Corpus] = []
-    for path in sorted((data / "hair" / "images").iterdir()):
-        image, mask = read_photo(path).pixels.to(device), mask_of(path).to(device)
-        image = image.lerp(spread(image, dilate(mask, 6) - dilate(mask, 2) + 1e-6, 3), blur(1 - dilate(mask, 5), 1.4))
-        photo, step = Photo(image.cpu()), math.sqrt(math.prod(size_of(mask))) / _HAIR_SPAN
-        to_photo = affine.scaling(step, step, mask.shape[3] / 2 - step * canvas.CENTRE[0], -step * 90)
-        inside = lift(photo, to_photo, device)[1]
-        labels = (affine.pull(mask, to_photo, canvas.SIZE, device=device) * inside > 0.5).byte() * Label.HAIR
-        image = lift(photo, to_photo, device, size)[0].mul(255).round().byte()
-        pose, points, joints, lean = (inside.new_zeros(1, *shape) for shape in ((3, 4), (468, 3), (2, 2), ()))
-        heads.append(Corpus(image, labels, inside > 0, pose, points, joints, lean, lean.long() + len(heads)))
-    return Corpus.join(heads)
 
 
 def _swatches(street: Corpus, part: Label) -> Tensor:
