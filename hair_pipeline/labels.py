@@ -32,6 +32,7 @@ class Brush(IntEnum):
 
 FACE = (Label.SKIN, Label.FEATURE, Label.BROW, Label.GLASSES)
 FLESH = (*FACE, Label.EAR, Label.NECK)
+DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)  # these stay the photo's own
 SKINS = (Label.SKIN, Label.EAR, Label.NECK)
 
 PALETTE = (

@@ -7,7 +7,7 @@ from . import canvas
 from .canvas import OUTSIDE
 from .geometry import at_size
 from .imaging import affine
-from .imaging.filters import Size
+from .imaging.filters import Size, size_of
 from .memory import measured_once
 from .values import Head, Photo
 from .window import Window
@@ -46,6 +46,13 @@ def window_of(photo: Photo, to_photo: Tensor, window: Window, per_cell: int, dev
 def picture_in(head: Head, window: Window, per_cell: int) -> Tensor:
     """A window of the head's canvas, read from its photo."""
     return window_of(head.photo, head.to_photo, window, per_cell, head.image.device)
+
+
+def map_of(picture: Tensor, head: Head) -> Tensor:
+    """The map of a [1, C, h, w] picture in 0..1 that is stretched over the head's photo."""
+    (height, width), (photo_height, photo_width) = size_of(picture), head.photo.size
+    matrix = affine.compose(affine.scaling(width / photo_width, height / photo_height), head.to_photo)
+    return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
 
 
 def opacity_of(photo: Photo, to_photo: Tensor, device: torch.device) -> Tensor:

@@ -12,18 +12,18 @@ from .hair.attributes import firm_hair
 from .hair.enlarging import enlarged, overlay_of
 from .hair.matte import cut_out
 from .hair.plate import paint_plate
+from .hair.removal import removal
 from .hair.strands import speckle
 from .imaging.filters import blur, blur_within, dilate, lightness, opaque, resize, signed_distance, smoothstep
-from .labels import FLESH, among
+from .labels import FLESH, Label, among
 from .models import Models, models_for
 from .pipeline import Options, run_stages
 from .presets import DEFAULT_PRESET, Preset
 from .stages.blend import working_scale
 from .stages.crop import crop_head
-from .stages.objective import bare_objective
 from .stages.paste import pasted
 from .stages.wiring import expect_face
-from .values import Head, Overlay, Photo, Progress, Result, silent
+from .values import Head, Objective, Overlay, Photo, Progress, Result, silent
 from .window import Window
 
 _CENTIMETRE = 10  # canvas pixels: the eyes are 64 of those apart, and about 6.3 cm
@@ -68,7 +68,8 @@ def _ends(beyond: Tensor, colour: Tensor, alpha: Tensor, window: Window) -> Tens
 
 
 def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
-    objective = bare_objective(models, head)
+    amodal = head.amodal.masked_fill(head.labels == Label.HAT, Label.HAT)
+    objective = Objective.bare(head, amodal, removal(models, head, keep_hat=True))
     plate, per_cell = paint_plate(models, objective), working_scale(head, _RESOLUTION)
     window = Window.around(plate.cover + plate.light > 0.002, round(16 + 80 * max(change.volume - 1, 0)))
     bare = overlay_of(plate, objective, window, per_cell, enlarged(plate, objective, window, per_cell))
@@ -104,13 +105,14 @@ def restyle(
     models = models or models_for(photo)
     head = crop_head(models, photo, face)
     expect_face(head)
-    nothing = torch.zeros(1, 1, *photo.size)
-    result = Result(photo, nothing, nothing)
-    if not firm_hair(head).any():
-        return replace(result, notes=(NO_HAIR,))
-    if change.flip_parting and not change.bald:
-        result = run_stages(models, photo, photo, Options(preset, face, face, mirror="always"), progress).result
-    if not (change.bald or change.shorten or change.volume != 1):
+    has_hair, cuts = firm_hair(head).any(), change.bald or change.shorten or change.volume != 1
+    if not has_hair or not (cuts or change.flip_parting):
+        nothing = torch.zeros(1, 1, *photo.size)
+        return Result(photo, nothing, nothing, () if has_hair else (NO_HAIR,))
+    if change.bald or not change.flip_parting:
+        return pasted(head, _overlay(models, head, change))
+    result = run_stages(models, photo, photo, Options(preset, face, face, mirror="always"), progress).result
+    if not cuts:
         return result
     head = crop_head(models, result.photo, face)
     last = pasted(head, _overlay(models, head, change))

@@ -12,11 +12,11 @@ from .errors import HairError, NoFaceError
 from .geometry import off_face
 from .hair.removal import removal
 from .imaging import affine
-from .imaging.filters import Size, blur, dilate, erode, opaque, resize, smoothstep
+from .imaging.filters import Size, blur, dilate, erode, opaque, smoothstep
 from .imaging.matching import fitted_map, recoloured, registered
 from .imaging.regions import joined
-from .labels import FACE, Label, among
-from .lifting import flattened, lift, opacity_of, window_of
+from .labels import DETAILS, FACE, Label, among
+from .lifting import flattened, lift, map_of, opacity_of, window_of
 from .models import Models, models_for
 from .presets import PRESETS
 from .stages.blend import working_scale
@@ -29,7 +29,6 @@ from .window import Window
 _MULTIPLE = 64  # of a crop's sides, as diffusion models ask
 _HAIR, _SEAMS = 0.3, 0.5  # the mask's strengths. On what was made up it is 1
 _ROOM = 50  # canvas pixels around old hair in which a model may grow new
-_OWN = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +40,6 @@ class RetouchCrop:
     head: Head
     to_photo: Tensor  # [2, 3] from `image`
     made_up: Tensor  # map: what a transfer uncovered
-
-
-def _map_of(mask: Tensor | None, head: Head) -> Tensor:
-    """From a [1, 1, h, w] mask that is stretched over the photo."""
-    if mask is None:
-        return torch.zeros_like(head.hair)
-    mask = resize(mask.float().cpu(), head.photo.size)
-    return affine.pull(mask, head.to_photo, canvas.SIZE, device=head.hair.device).clamp_(0, 1) * head.inside
 
 
 def _frame(head: Head, mask: Tensor, side: int) -> tuple[Tensor, Size]:
@@ -74,16 +65,17 @@ def crop_for_retouch(
     head = crop_head(models, photo, face)
     expect_face(head)
     own, bare = removal(models, head, keep_hat=True), among(head.labels, *FACE)
-    made_up = _map_of(given.uncovered if isinstance(given, Result) else None, head)
     if isinstance(given, Result):
-        hair = _map_of(given.hair, head).maximum(own * _HAIR)
+        hair, made_up = (map_of(part, head) * head.inside for part in (given.hair, given.uncovered))
+        hair = hair.maximum(own * _HAIR)
         seams = dilate(hair.round(), 5) - erode(hair.round(), 5)
         mask = (_HAIR * hair).maximum(_SEAMS * seams).maximum(dilate(made_up, 2))
         bare = bare * (1 - dilate(hair.maximum(made_up), 4))
     else:
+        made_up = torch.zeros_like(own)
         skull = among(head.amodal, Label.SKIN) * (off_face(head.landmarks, own.device) > 0)
         mask, bare = smoothstep(blur(dilate(own.maximum(skull), _ROOM), 12), 0.5, 0.9), bare * (1 - own) * (1 - skull)
-    spared = bare.maximum(dilate(among(head.labels, *_OWN), 2)).maximum(head.hands)
+    spared = bare.maximum(dilate(among(head.labels, *DETAILS), 2)).maximum(head.hands)
     mask = blur(mask, 2) * (1 - blur(dilate(spared, 2), 1)) * (1 - spared)
 
     to_photo, size = _frame(head, mask, side)
@@ -126,7 +118,7 @@ def stitch_retouch(crop: RetouchCrop, picture: Photo, models: Models | None = No
     # Stray strands and shadows lie beside the hair. On the face only a narrow seam is taken.
     face = among(head.labels, *FACE)
     cover = blur(dilate(changed, 3), 1.4).maximum(blur(dilate(changed, 10), 3) * (1 - blur(dilate(face, 2), 1.4)))
-    spared = (dilate(among(head.labels, *_OWN), 2) * (1 - hair)).maximum(head.hands)
+    spared = (dilate(among(head.labels, *DETAILS), 2) * (1 - hair)).maximum(head.hands)
     cover = smoothstep(cover, 0.05, 0.95) * (1 - blur(dilate(spared, 1), 0.8)) * (1 - spared)
     cover = cover * smoothstep(blur(inside.maximum(1 - head.inside), 3), 0.55, 0.95)
 

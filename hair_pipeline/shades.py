@@ -1,5 +1,7 @@
 """Hair colours by the names that colourists use: the mean sRGB of such hair in even light. This needs no torch."""
 
+Rgb = tuple[float, float, float]
+
 SHADES = {
     "jet black": "#141213",
     "blue black": "#171820",
@@ -28,11 +30,14 @@ SHADES = {
 }
 
 
-def shade(name: str) -> tuple[float, float, float] | None:
+def from_hex(code: str) -> Rgb:
+    """sRGB in 0..1 from six digits, with or without a #."""
+    red, green, blue = bytes.fromhex(code.removeprefix("#"))
+    return red / 255, green / 255, blue / 255
+
+
+def shade(name: str) -> Rgb | None:
     """sRGB in 0..1, or None if there is no such shade. Case, hyphens and the e of blonde do not matter."""
     words = " ".join(name.lower().replace("-", " ").replace("_", " ").split())
     code = SHADES.get(words) or SHADES.get(f"{words}e")
-    if code is None:
-        return None
-    red, green, blue = bytes.fromhex(code[1:])
-    return red / 255, green / 255, blue / 255
+    return None if code is None else from_hex(code)

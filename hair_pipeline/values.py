@@ -4,7 +4,7 @@ Pictures are float32 [1, C, H, W] in 0..1. A "map" is a picture of the canvas at
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -118,6 +118,11 @@ class Overlay:
     notes: tuple[str, ...] = ()
     beyond: Overlay | None = None  # of the wide canvas; it goes on the photo first
 
+    def within(self, share: Tensor) -> Overlay:
+        """The change, as far as a map says."""
+        share = self.window.of(share, self.window.per_cell(self.add))
+        return replace(self, keep=1 + (self.keep - 1) * share, add=self.add * share, hair=self.hair * share)
+
     def over(self, image: Tensor) -> Tensor:
         """An opaque RGB map, changed."""
         keep, add = self.window.to_map(self.keep, 1), self.window.to_map(self.add)
@@ -174,6 +179,12 @@ class Objective:
     front: Tensor  # what stays in front of the new hair
     own: bool = False  # the new hair is the source's own, in its own shape
     notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def bare(head: Head, amodal: Tensor, removed: Tensor) -> Objective:
+        """With no new hair."""
+        nothing = torch.zeros_like(removed)
+        return Objective(head, amodal, amodal, amodal, nothing, removed, nothing)
 
     @property
     def uncovered(self) -> Tensor:

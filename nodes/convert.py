@@ -11,12 +11,13 @@ from torch import Tensor
 from ..hair_pipeline.errors import HairError, NoFaceError
 from ..hair_pipeline.imaging.filters import resize
 from ..hair_pipeline.io.form import as_photo, blank
+from ..hair_pipeline.shades import Rgb
 from ..hair_pipeline.values import Haircut, Head, Latent, Photo
 from .batches import Batch, Faceless, blaming, each, head_of, with_faces
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
-    from ..hair_pipeline.stages.colouring import Colour, Dyeing, Rgb
+    from ..hair_pipeline.stages.colouring import Colour, Dyeing
     from ..hair_pipeline.stages.objective import Shape
 
 MaskMode = Literal["replace", "add", "remove"]

@@ -10,7 +10,7 @@ from ..changes import Restyle
 from ..errors import HairError
 from ..io.paths import as_stored
 from ..presets import DEFAULT_PRESET, PRESETS, Mirror
-from ..shades import SHADES, shade
+from ..shades import SHADES, from_hex, shade
 from ..text import printable
 from ..weights.catalogue import DEFAULT_GENERATOR, FOLDER_VARIABLE
 
@@ -251,13 +251,15 @@ def _share(text: str) -> float:
 
 def _colour(text: str) -> Path | tuple[float, ...]:
     """The # is optional, because shells take it for a comment."""
-    if not as_stored(text).is_file() and (named := shade(text)):
+    if as_stored(text).is_file():
+        return _path(text)
+    if named := shade(text):
         return named
-    if as_stored(text).is_file() or not re.fullmatch(r"#[^./\\]*|[0-9a-fA-F]{6}", text):
+    if not re.fullmatch(r"#[^./\\]*|[0-9a-fA-F]{6}", text):
         return _path(text)
     if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
         raise ArgumentTypeError(f"{text!r} is neither a file nor a colour such as '#8b4513'")
-    return tuple(level / 255 for level in bytes.fromhex(text.removeprefix("#")))
+    return from_hex(text)
 
 
 def _plain_colour(text: str) -> tuple[float, ...]:

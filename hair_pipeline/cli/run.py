@@ -36,9 +36,10 @@ def main(args: Namespace, terminal: Terminal) -> int:
     run = _transfer(args, workspace, source, terminal) if args.reference or args.colour else None
     photo, notes = (photo_of(source), ()) if run is None else (run.result.photo, run.result.notes)
     if args.restyle:
-        face = args.face or (source.head.face if isinstance(source, Latent) else None)
+        face = args.face
         if isinstance(source, Latent):
             expect_person(source)
+            face = face or source.head.face
         changed = restyle(photo, args.restyle, workspace.models, face, args.preset, terminal.progress)
         photo, notes = changed.photo, tuple(dict.fromkeys(notes + changed.notes))
 

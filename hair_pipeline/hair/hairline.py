@@ -9,9 +9,8 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ..imaging.filters import TOE, blur, blur_within, dilate, erode, resize, share_along, size_of, smoothstep, spread
-from ..labels import Label, among
+from ..labels import DETAILS, Label, among
 
-DETAILS = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
 _TOE = 0.03
 
 

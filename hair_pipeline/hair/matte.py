@@ -19,13 +19,13 @@ from ..imaging.filters import (
     spread,
 )
 from ..io.profiles import convert
-from ..labels import FACE, Label, among
+from ..labels import DETAILS, FACE, Label, among
 from ..lifting import picture_in
 from ..networks.painter import underpaint
 from ..values import Head
 from ..window import Window
 from .attributes import closeness, likely_hair
-from .hairline import DETAILS, hairline
+from .hairline import hairline
 
 _CERTAIN = (0.6, 0.9)  # the parser's belief from which hair begins to be beyond doubt, and is
 

@@ -42,18 +42,13 @@ def _plate(painter: Painter, objective: Objective, photo: Tensor, light: Tensor,
     return Plate(image, objective.removed, _opacity(objective), light, patches)
 
 
-def _task(wide: Head, removed: Tensor) -> Objective:
-    nothing = torch.zeros_like(removed)
-    return Objective(wide, wide.amodal, wide.amodal, wide.amodal, nothing, removed, nothing)
-
-
 def _beyond(models: Models, head: Head, plate: Plate) -> Overlay | None:
     """Goes on from the `plate` of the main canvas, and reaches under its rim."""
     if not plate.cover.any() or (wide := wide_head(models, head)) is None:
         return None
     done = canvas.on_wide(torch.ones_like(plate.cover))
     removed = removal(models, wide, keep_hat=True) * (1 - done)
-    task, unlit = _task(wide, removed), torch.zeros_like(done)
+    task, unlit = Objective.bare(wide, wide.amodal, removed), torch.zeros_like(done)
     if isinstance(plate.finer, Photo):
         rest = Plate(wide.image, removed, _opacity(task), unlit, plate.finer)
     else:

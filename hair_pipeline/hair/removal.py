@@ -6,14 +6,13 @@ from torch import Tensor
 
 from ..imaging.filters import blur, blur_within, dilate, smoothstep
 from ..imaging.regions import joined
-from ..labels import FACE, FLESH, Label, among
+from ..labels import DETAILS, FACE, FLESH, Label, among
 from ..memory import fingerprint
 from ..models import Models
 from ..networks.layers import reduced_precision
 from ..values import Head
 from ..window import Window
 
-_SPARED = (Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING)
 _LIKELY, _FAINT = 0.4, 0.15  # the tracer's belief at which a strand begins, and down to which it is followed
 _REACH = 70  # canvas pixels from the hair within which strands are looked for
 
@@ -53,5 +52,5 @@ def removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
     worn = old_hair(models, head).strands.maximum(dilate(hat, 2) * (not keep_hat))
     # A margin costs nothing on clothes and background. A face's own edge beats a painted one.
     removed = dilate(worn, 1).maximum(dilate(worn, 4) * (1 - among(head.labels, *FLESH)))
-    spared = among(head.labels, *_SPARED).maximum(hat * keep_hat).maximum(head.hands)
+    spared = among(head.labels, *DETAILS).maximum(hat * keep_hat).maximum(head.hands)
     return smoothstep(blur(removed, 1.2), 0.2, 0.7) * (1 - smoothstep(blur(spared, 1), 0.5, 0.95))

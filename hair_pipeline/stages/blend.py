@@ -54,8 +54,7 @@ def working_scale(head: Head, resolution: int) -> int:
 def _outer(wide: Overlay) -> Overlay:
     """An overlay of the wide canvas, less the share that one of the main canvas has."""
     done = canvas.on_wide(canvas.fade(wide.add.device))
-    left = wide.window.of(1 - done, wide.window.per_cell(wide.add))
-    return replace(wide, keep=1 + (wide.keep - 1) * left, add=wide.add * left, hair=wide.hair * left)
+    return wide.within(1 - done)
 
 
 def hair_layer(
@@ -150,10 +149,11 @@ def blend(
     per_cell = working_scale(head, settings.resolution)
     dyer = None if colour is None else Dyer(models, colour, dyeing, head, settings.relight)
     if objective.own:
-        own = own_hair(models, head, per_cell, dyer)
-        if dyer is not None and not firm_hair(head).any():
+        bald = dyer is not None and not firm_hair(head).any()
+        own = own_hair(models, head, per_cell, None if bald else dyer)
+        if bald:
             own = replace(own, notes=("The source shows no hair to dye.",))
-        if dyer is not None and (wide := wide_head(models, head)) is not None:
+        elif dyer is not None and (wide := wide_head(models, head)) is not None:
             own = replace(own, beyond=_outer(own_hair(models, wide, working_scale(wide, settings.resolution), dyer)))
         return Blended(head, inpainted.generator, inpainted.seed, inpainted.w, inpainted.f, own)
     window = hair_window(objective)

@@ -12,7 +12,6 @@ from ..hair.dyeing import Dye, recolour, roots_of
 from ..hair.light import relight
 from ..hair.matte import cut_out
 from ..hair.removal import old_hair
-from ..imaging import affine
 from ..imaging.colour import from_log, log_colour
 from ..imaging.filters import (
     blur,
@@ -22,20 +21,19 @@ from ..imaging.filters import (
     lightness,
     mean_within,
     opaque,
-    resize,
     share_along,
     smoothstep,
     spread,
 )
 from ..io.profiles import convert
-from ..labels import FACE, Label, among
-from ..lifting import opacity_of, picture_in
+from ..labels import DETAILS, FACE, among
+from ..lifting import map_of, opacity_of, picture_in
 from ..models import Models
 from ..networks.painter import underpaint
+from ..shades import Rgb
 from ..values import Head, Overlay
 from ..window import Window
 
-Rgb = tuple[float, float, float]
 Colour = Head | Rgb
 
 
@@ -88,10 +86,8 @@ class Dyer:
 
     def share(self, head: Head, window: Window, per_cell: int) -> Tensor:
         """[1, 1, H, W]: how much of the dye takes."""
-        mask = torch.ones_like(head.hair)
-        if self.dyeing.mask is not None:
-            whole = resize(self.dyeing.mask.float().cpu(), head.photo.size)
-            mask = blur(affine.pull(whole, head.to_photo, canvas.SIZE, device=mask.device).clamp_(0, 1), 2)
+        given = self.dyeing.mask
+        mask = torch.ones_like(head.hair) if given is None else blur(map_of(given, head), 2)
         return window.of(self.dyeing.strength * mask, per_cell)
 
 
@@ -99,7 +95,7 @@ def _loose(models: Models, head: Head, tone: Tensor, window: Window, photo: Tens
     """[1, 1, H, W] opacity of the strands that the tracer finds, from the RGB map of the hair's `tone`."""
     strands, per_cell = dilate(old_hair(models, head).strands, 2), window.per_cell(photo)
     backing = underpaint(head.image, dilate(strands, 1).maximum(1 - head.inside), head.amodal)
-    spared = dilate(among(head.labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EARRING), 2).maximum(head.hands)
+    spared = dilate(among(head.labels, *DETAILS), 2).maximum(head.hands)
     trust = blur(strands, 1) * (1 - spared) * smoothstep(energy(tone - backing), 0.06, 0.2)
     tone, backing, trust = (window.of(part, per_cell) for part in (tone, backing, trust))
     return smoothstep(share_along(photo - backing, tone - backing, 1e-3), 0.25, 1) * trust
@@ -109,7 +105,7 @@ def own_hair(models: Models, head: Head, per_cell: int, dyer: Dyer | None) -> Ov
     """The source's hair stays where it is, with every pixel of its detail. Only its colour changes."""
     cut = cut_out(head, per_cell, head.photo.profile)
     colour, alpha, window = cut.colour, cut.alpha, cut.window
-    if dyer is None or not firm_hair(dyer.head).any():
+    if dyer is None:
         return Overlay(opaque(1 + 0 * colour), 0 * opaque(colour), alpha, torch.zeros_like(alpha), window)
     photo, solid = picture_in(head, window, per_cell), (head.hair > 0.5).float()
     tone = spread(head.image, erode(solid, 6) + 1e-4 * solid, 6)

@@ -6,14 +6,13 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from .. import canvas
 from ..errors import HairError
 from ..geometry import below_ears
 from ..hair.headwear import wears_headscarf
 from ..hair.removal import removal
-from ..imaging import affine
-from ..imaging.filters import blur, dilate, size_of
+from ..imaging.filters import blur, dilate
 from ..labels import Brush, Label, among
+from ..lifting import map_of
 from ..models import Models
 from ..values import Aligned, Head, Latent, Objective, Warp
 from .align import unaligned
@@ -45,18 +44,6 @@ def warp_of(aligned: Latent, source: Head) -> Warp:
     return aligned.warp
 
 
-def _from_photo(picture: Tensor, head: Head) -> Tensor:
-    (height, width), (photo_height, photo_width) = size_of(picture), head.photo.size
-    matrix = affine.compose(affine.scaling(width / photo_width, height / photo_height), head.to_photo)
-    return affine.pull(picture.float(), matrix, canvas.SIZE, device=head.image.device).clamp(0, 1)
-
-
-def bare_objective(models: Models, head: Head) -> Objective:
-    """The head with no hair at all. A hat stays on."""
-    amodal, nothing = head.amodal.masked_fill(head.labels == Label.HAT, Label.HAT), torch.zeros_like(head.hair)
-    return Objective(head, amodal, amodal, amodal, nothing, removal(models, head, keep_hat=True), nothing)
-
-
 @torch.no_grad()
 def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape = _UNCHANGED) -> Objective:
     expect_generator(models, aligned, source)
@@ -83,16 +70,16 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     amodal = amodal.masked_fill(trimmed * dilate(outer, 12) * removed * skin > 0.5, Label.BACKGROUND)
 
     if shape.mask is not None and shape.mask.any():
-        mask = _from_photo(shape.mask, head)
+        mask = map_of(shape.mask, head)
         hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
         amodal = head.amodal if shape.mode != "add" else amodal
         front = front if shape.mode == "remove" else front * (1 - mask * among(amodal, Label.EAR))
     if shape.edits is not None and shape.edits.any():
-        hair = hair.maximum(painted := _from_photo(shape.edits == Brush.HAIR, head))
+        hair = hair.maximum(painted := map_of(shape.edits == Brush.HAIR, head))
         front = front * (1 - painted * among(amodal, Label.EAR))
-        hair = hair * (1 - _from_photo(shape.edits == Brush.REMOVE, head))
+        hair = hair * (1 - map_of(shape.edits == Brush.REMOVE, head))
         for brush, label in ((Brush.SKIN, Label.SKIN), (Brush.BACKGROUND, Label.BACKGROUND)):
-            painted = _from_photo(shape.edits == brush, head)
+            painted = map_of(shape.edits == brush, head)
             hair = hair * (1 - painted)
             body = among(amodal, Label.NECK, Label.CLOTHES)  # no brush cuts into it
             wrong = among(amodal, Label.BACKGROUND) if brush == Brush.SKIN else 1 - body
