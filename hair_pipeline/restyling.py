@@ -67,6 +67,12 @@ def _ends(beyond: Tensor, colour: Tensor, alpha: Tensor, window: Window) -> Tens
     return smoothstep(window.of(beyond + locks, per_cell) - 12 * strands, 8, -8)
 
 
+def _continued(mask: Tensor) -> Tensor:
+    """A map as one of the wide canvas, on which its border goes on outward."""
+    corner = mask.new_tensor([canvas.WIDE_LEFT, canvas.WIDE_TOP])[:, None, None]
+    return canvas.sample(mask, 2 * (canvas.positions(canvas.SIZE, mask.device) - corner))
+
+
 def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
     amodal = head.amodal.masked_fill(head.labels == Label.HAT, Label.HAT)
     objective = Objective.bare(head, amodal, removal(models, head, keep_hat=True))
@@ -80,16 +86,17 @@ def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
     at = window.positions(per_cell, shift.device) - window.of(shift, per_cell)
     colour, alpha = cut.window.sample(torch.cat([cut.colour, cut.alpha], 1), at, "bicubic").clamp_(0, 1).split(3, 1)
     zone, notes = smoothstep(shift.abs().sum(1, keepdim=True), 0, 1), tuple[str, ...]()
+    wide = None
     if change.shorten:
         beyond, notes = _beyond_cut(head, change.shorten)
-        alpha, zone = alpha * _ends(beyond, colour, alpha, window), zone.maximum(smoothstep(beyond, -40, -28))
+        trimmed = smoothstep(beyond, -40, -28)
+        alpha, zone = alpha * _ends(beyond, colour, alpha, window), zone.maximum(trimmed)
+        wide = bare.beyond and bare.beyond.within(_continued(trimmed))
     zone, hair = window.of(zone, per_cell), alpha * window.of(1 - dilate(head.hands, 1), per_cell)
     keep, add = bare.keep * (1 - hair), (bare.add * (1 - hair)).addcmul_(opaque(colour), hair)
     hair = window.of(head.hair, per_cell).lerp(hair, zone)
     uncovered = bare.uncovered * zone * (1 - hair)
-    return Overlay(
-        1 + zone * (keep - 1), zone * add, hair, uncovered, window, notes, bare.beyond if change.shorten else None
-    )
+    return Overlay(1 + zone * (keep - 1), zone * add, hair, uncovered, window, notes, wide)
 
 
 @torch.no_grad()

@@ -121,7 +121,8 @@ class Overlay:
     def within(self, share: Tensor) -> Overlay:
         """The change, as far as a map says."""
         share = self.window.of(share, self.window.per_cell(self.add))
-        return replace(self, keep=1 + (self.keep - 1) * share, add=self.add * share, hair=self.hair * share)
+        keep, hair, uncovered = 1 + (self.keep - 1) * share, self.hair * share, self.uncovered * share
+        return replace(self, keep=keep, add=self.add * share, hair=hair, uncovered=uncovered)
 
     def over(self, image: Tensor) -> Tensor:
         """An opaque RGB map, changed."""

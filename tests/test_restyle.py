@@ -42,6 +42,13 @@ def test_a_trim_stops_at_the_ears_and_says_so(models, head):
     assert TOO_SHORT in result.notes and hair.sum() > 0.3 * head.hair.sum()
 
 
+def test_a_trim_leaves_a_knot_that_rises_above_the_canvas(models, shared_data):
+    photo = read_photo(shared_data / "everyday" / "messy-top-knot.jpg")
+    result, top = restyle(photo, Restyle(shorten=3), models), photo.size[0] // 4
+    assert torch.equal(result.photo.pixels[..., :top, :], photo.pixels[..., :top, :])
+    assert not result.uncovered[..., :top, :].any()
+
+
 @pytest.mark.parametrize(("volume", "low", "high"), [(0.6, 0.55, 0.92), (1.5, 1.08, 1.6)])
 def test_volume_changes_the_hairs_area(models, head, volume, low, high):
     _, hair, changed = restyled(models, head, volume=volume)
