@@ -1,5 +1,6 @@
 """A second plugin, for the tests only: odd inputs, faults, and a look inside the running ComfyUI."""
 
+import asyncio
 import gc
 from pathlib import Path
 
@@ -83,9 +84,16 @@ async def arm(request):
 
 
 async def graphs(request):
-    """How many tensors of an optimisation are still alive."""
-    gc.collect()
-    return web.json_response(sum(type(one) is torch.Tensor and one.requires_grad for one in gc.get_objects()))
+    """How many tensors of an optimisation stay alive.
+
+    ComfyUI collects garbage after a run, in its own thread. Until that ends, `gc.collect` here does nothing.
+    """
+    for _ in range(20):
+        gc.collect()
+        if not (alive := sum(type(one) is torch.Tensor and one.requires_grad for one in gc.get_objects())):
+            break
+        await asyncio.sleep(0.5)
+    return web.json_response(alive)
 
 
 @web.middleware
