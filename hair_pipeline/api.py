@@ -1,6 +1,8 @@
 """The library's public names. The package hands them out as its own."""
 
 from .changes import Restyle as Restyle
+from .client_sheets import Look as Look
+from .client_sheets import client_sheets as client_sheets
 from .errors import HairError as HairError
 from .haircuts import haircut_of as haircut_of
 from .io.files import read_mask as read_mask
@@ -11,6 +13,7 @@ from .io.form import from_pillow as from_pillow
 from .io.form import to_pillow as to_pillow
 from .latent_files import load_latent as load_latent
 from .latent_files import save_latent as save_latent
+from .layers import layers_of as layers_of
 from .mix import mix as mix
 from .models import Models as Models
 from .models import load_models as load_models

@@ -76,3 +76,9 @@ def sample(picture: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
     limit = 1 - 1 / picture.shape[-1]  # clamped by hand, since MPS has no such padding
     grid = (at * (2 / WIDTH)).sub_(1).clamp(-limit, limit)
     return read_at(picture, grid.permute(0, 2, 3, 1), mode)
+
+
+def continued(picture: Tensor) -> Tensor:
+    """A [1, C, H, W] map as one of the wide canvas, on which its border goes on outward."""
+    corner = picture.new_tensor([WIDE_LEFT, WIDE_TOP])[:, None, None]
+    return sample(picture, 2 * (positions(SIZE, picture.device) - corner))

@@ -17,14 +17,17 @@ _SYSTEM_FONTS = (  # for Chinese, Japanese and Korean
 )
 
 
-def write_line(draw: ImageDraw.ImageDraw, text: str, middle: tuple[float, float], room: int, ink: str) -> None:
+def write_line(
+    draw: ImageDraw.ImageDraw, text: str, middle: tuple[float, float], room: int, ink: str, size: int = _SIZE
+) -> None:
     """Centre the text on a point, shortened to `room` pixels."""
     text = " ".join(unicodedata.normalize("NFC", text).split())[:_LONGEST]
     text = "".join("?" if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
     font = min(_fonts(), key=lambda font: _count_missing(font, text))
+    font = font if size == _SIZE else font.font_variant(size=size)
     while font.getlength(text) > room and len(text) > 2:
         text = text[:-2] + "…"
-    draw.text((middle[0], middle[1] + _SIZE / 3), text, ink, font, "ms")
+    draw.text((middle[0], middle[1] + size / 3), text, ink, font, "ms")
 
 
 def _count_missing(font: ImageFont.FreeTypeFont, text: str) -> int:

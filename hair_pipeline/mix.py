@@ -79,8 +79,9 @@ def mix(
     drawn = draw(models, start, objective, layer, window, preset.blend, 1, progress)
 
     picture = picture_in(head, WHOLE, per_cell)
-    window.of(picture).mul_(drawn.overlay.keep[:, :3]).add_(drawn.overlay.add[:, :3]).clamp_(0, 1)
-    hair = window.to_map(drawn.overlay.hair).clamp(0, 1) * head.inside
+    overlay = drawn.overlay
+    window.of(picture).mul_(overlay.keep[:, :3]).add_(overlay.add[:, :3]).clamp_(0, 1)
+    hair = window.to_map(overlay.hair).clamp(0, 1) * head.inside
     labels = objective.amodal.masked_fill(hair > 0.5, Label.HAIR)
     wearing = replace(with_picture(models, head, picture, WHOLE), hair=hair, labels=labels)
     kind = Haircut if isinstance(first, Haircut) else Latent

@@ -1,14 +1,14 @@
 """The five stages in a row."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from torch import Tensor
 
 from .errors import HairError
 from .hair.placing import nearest_view
 from .models import Models, models_for
-from .presets import DEFAULT_PRESET, PRESETS, Mirror, Preset
+from .presets import DEFAULT_PRESET, PRESETS, Mirror, Preset, Take
 from .stages.align import align
 from .stages.blend import blend, check_detail
 from .stages.colouring import Colour, Dyeing, check_rgb
@@ -28,7 +28,7 @@ class Options:
     reference_face: int | None = None
     seed: int = 0
     skip: frozenset[str] = frozenset()  # of "align" and "inpaint"
-    take: Literal["both", "shape", "colour"] = "both"  # what comes from the reference
+    take: Take = "both"  # what comes from the reference
     colour: Photo | Latent | Colour | None = None  # overrides the colour that `take` gives; RGB is sRGB in 0..1
     shape: Shape = field(default_factory=Shape)
     detail: float = 1.0  # from 0, the generator's hair alone, to 1, all of the reference's own that can be trusted
@@ -43,8 +43,8 @@ class Options:
             raise HairError(f"There is no preset {self.preset!r}. Choose from {', '.join(PRESETS)}.")
         if not set(self.skip) <= {"align", "inpaint"}:
             raise HairError(f"Only align and inpaint can be skipped: give a set of those names, not {self.skip!r}.")
-        if self.take not in ("both", "shape", "colour"):
-            raise HairError(f"`take` must be both, shape or colour, not {self.take!r}.")
+        if self.take not in get_args(Take):
+            raise HairError(f"`take` must be both, shape, colour or fringe, not {self.take!r}.")
         if self.mirror not in get_args(Mirror):
             raise HairError(f"`mirror` must be never, auto or always, not {self.mirror!r}.")
         if isinstance(self.colour, tuple):
@@ -83,7 +83,8 @@ def embed_photo(
     return embed(models, crop_head(models, photo, face, hair), options.settings.embed, options.seed, progress)
 
 
-def _head(models: Models, given: Photo | Latent, face: int | None, role: str, hair: Tensor | None = None) -> Head:
+def head_in(models: Models, given: Photo | Latent, face: int | None, role: str, hair: Tensor | None = None) -> Head:
+    """A latent's own head, unless `face` or `hair` picks one as in `crop_head`. An error names the `role`."""
     if isinstance(given, Haircut) or (isinstance(given, Latent) and face in (None, given.head.face) and hair is None):
         return given.head
     try:
@@ -100,17 +101,17 @@ def run_stages(
     progress: Progress = silent,
 ) -> Run:
     settings = options.settings
-    person = _head(models, source, options.face, "Source")
+    person = head_in(models, source, options.face, "Source")
     expect_face(person)
-    views = [_head(models, reference, options.reference_face, "Reference", options.reference_mask)]
-    views += [_head(models, view, None, f"Other view {number}") for number, view in enumerate(options.other_views, 1)]
+    views = [head_in(models, reference, options.reference_face, "Reference", options.reference_mask)]
+    views += [head_in(models, view, None, f"Other view {number}") for number, view in enumerate(options.other_views, 1)]
     nearest = nearest_view(views, person)
     reference, heads = (reference, *options.other_views)[nearest], (person, views[nearest])
     colour = options.colour
     if isinstance(colour, Photo | Latent):
-        colour = _head(models, colour, None, "Colour photo")
+        colour = head_in(models, colour, None, "Colour photo")
     elif colour is None:
-        colour = {"both": None, "shape": heads[0], "colour": heads[1]}[options.take]
+        colour = {"shape": heads[0], "colour": heads[1]}.get(options.take)
 
     wanted = list(zip((source, reference), heads, strict=True))[: 1 if options.take == "colour" else 2]
     latents = {
@@ -126,7 +127,8 @@ def run_stages(
         if theirs is ours or "align" in options.skip
         else align(models, theirs, ours, settings.align, progress, options.mirror)
     )
-    objective = objective_mask(models, ours, aligned, options.shape)
+    shape = replace(options.shape, fringe_only=True) if options.take == "fringe" else options.shape
+    objective = objective_mask(models, ours, aligned, shape)
     inpainted = (
         ours
         if objective.own or "inpaint" in options.skip

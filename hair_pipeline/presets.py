@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Take = Literal["both", "shape", "colour", "fringe"]
+"""What comes from the reference."""
 Mirror = Literal["never", "auto", "always"]
 """Whether the reference is mirrored, which moves its parting. "auto" does it where that pose is much nearer."""
 

@@ -67,12 +67,6 @@ def _ends(beyond: Tensor, colour: Tensor, alpha: Tensor, window: Window) -> Tens
     return smoothstep(window.of(beyond + locks, per_cell) - 12 * strands, 8, -8)
 
 
-def _continued(mask: Tensor) -> Tensor:
-    """A map as one of the wide canvas, on which its border goes on outward."""
-    corner = mask.new_tensor([canvas.WIDE_LEFT, canvas.WIDE_TOP])[:, None, None]
-    return canvas.sample(mask, 2 * (canvas.positions(canvas.SIZE, mask.device) - corner))
-
-
 def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
     amodal = head.amodal.masked_fill(head.labels == Label.HAT, Label.HAT)
     objective = Objective.bare(head, amodal, removal(models, head, keep_hat=True))
@@ -91,7 +85,7 @@ def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
         beyond, notes = _beyond_cut(head, change.shorten)
         trimmed = smoothstep(beyond, -40, -28)
         alpha, zone = alpha * _ends(beyond, colour, alpha, window), zone.maximum(trimmed)
-        wide = bare.beyond and bare.beyond.within(_continued(trimmed))
+        wide = bare.beyond and bare.beyond.within(canvas.continued(trimmed))
     zone, hair = window.of(zone, per_cell), alpha * window.of(1 - dilate(head.hands, 1), per_cell)
     keep, add = bare.keep * (1 - hair), (bare.add * (1 - hair)).addcmul_(opaque(colour), hair)
     hair = window.of(head.hair, per_cell).lerp(hair, zone)

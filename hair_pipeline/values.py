@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from .canvas import OUTSIDE
+from .canvas import OUTSIDE, continued
+from .imaging.filters import opaque
 from .window import Window
 
 Progress = Callable[[str, int, int, Callable[[], Tensor] | None], None]
@@ -107,6 +108,15 @@ class Plate:
 
 
 @dataclass(frozen=True, eq=False)
+class Coat:
+    """New hair, as pictures of a window."""
+
+    colour: Tensor  # [1, 3, H, W]
+    alpha: Tensor  # [1, 1, H, W]
+    shadow: Tensor  # [1, 3, H, W] the light that it leaves to what lies under it
+
+
+@dataclass(frozen=True, eq=False)
 class Overlay:
     """The change to a photo, `photo * keep + add` in premultiplied RGBA, as pictures of a window at one resolution."""
 
@@ -120,9 +130,17 @@ class Overlay:
 
     def within(self, share: Tensor) -> Overlay:
         """The change, as far as a map says."""
+        beyond = self.beyond and self.beyond.within(continued(share))
         share = self.window.of(share, self.window.per_cell(self.add))
         keep, hair, uncovered = 1 + (self.keep - 1) * share, self.hair * share, self.uncovered * share
-        return replace(self, keep=keep, add=self.add * share, hair=hair, uncovered=uncovered)
+        return replace(self, keep=keep, add=self.add * share, hair=hair, uncovered=uncovered, beyond=beyond)
+
+    def coated(self, coat: Coat) -> Overlay:
+        """The change, with hair laid on it."""
+        light = opaque(coat.shadow).mul_(1 - coat.alpha)
+        add = (self.add * light).addcmul_(opaque(coat.colour), coat.alpha)
+        uncovered = self.uncovered * (1 - coat.alpha)
+        return replace(self, keep=light.mul_(self.keep), add=add, hair=coat.alpha, uncovered=uncovered)
 
     def over(self, image: Tensor) -> Tensor:
         """An opaque RGB map, changed."""
@@ -164,7 +182,12 @@ class Inpainted(Latent):
 class Blended(Latent):
     """The source with its new hair."""
 
-    overlay: Overlay
+    base: Overlay
+    coat: Coat | None = None  # goes on the base. A dye has none
+
+    @property
+    def overlay(self) -> Overlay:
+        return self.base if self.coat is None else self.base.coated(self.coat)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,6 +203,7 @@ class Objective:
     front: Tensor  # what stays in front of the new hair
     own: bool = False  # the new hair is the source's own, in its own shape
     notes: tuple[str, ...] = ()
+    zone: Tensor | None = None  # all that may change, where the rest of the source's hair stays
 
     @staticmethod
     def bare(head: Head, amodal: Tensor, removed: Tensor) -> Objective:

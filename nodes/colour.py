@@ -25,7 +25,14 @@ class Colour(io.ComfyNode):
                 io.Color.Input(
                     "colour", tooltip="The hair's average colour, if no shade is chosen.", default="#8c3b1f"
                 ),
-                io.Combo.Input("shade", [CUSTOM, *SHADES], optional=True, tooltip="A named shade.", default=CUSTOM),
+                io.Combo.Input(
+                    "shade",
+                    [CUSTOM, *SHADES],
+                    optional=True,
+                    tooltip="A named shade.",
+                    default=CUSTOM,
+                    extra_dict={"swatches": SHADES},
+                ),
                 io.Combo.Input("roots", [SAME, *SHADES], optional=True, tooltip="The roots' shade.", default=SAME),
                 io.Float.Input(
                     "strength",

@@ -11,6 +11,7 @@ from .crop_head import CropHead
 from .embed import Embed
 from .grid import Grid
 from .inpaint_source import InpaintSource
+from .layers import HairLayers
 from .load_latent import LoadLatent
 from .load_models import LoadModels
 from .mix import Mix
@@ -53,4 +54,5 @@ class HairExtension(ComfyExtension):
             Compare,
             Grid,
             StageSheet,
+            HairLayers,
         ]

@@ -55,6 +55,14 @@ class ObjectiveMask(io.ComfyNode):
                     extra_dict=EDITOR,
                 ),
                 sockets.headscarf_input(),
+                io.Boolean.Input(
+                    "fringe_only",
+                    "fringe only",
+                    True,
+                    "Take only the reference's fringe.",
+                    default=False,
+                    advanced=True,
+                ),
             ],
             outputs=[
                 sockets.OBJECTIVE.Output("objective", tooltip="For Inpaint Source and Blend Hair."),
@@ -74,6 +82,7 @@ class ObjectiveMask(io.ComfyNode):
         keep_hat: bool = False,
         edits: str = "",
         remove_headscarf: bool = False,
+        fringe_only: bool = False,
     ) -> io.NodeOutput:
         with host.working(models_of(source)) as models:
             from ..hair_pipeline.previews import on_photo
@@ -85,7 +94,7 @@ class ObjectiveMask(io.ComfyNode):
                 if strokes and (own := mask_edits.on_face(strokes, _mark(person.head))):
                     brushes = on_photo(person.head, mask_edits.paint(own).float(), EDITS_SIDE, nearest=True)
                     shape = replace(shape, edits=brushes.to(torch.uint8))
-                return objective_mask(models, person, hair, shape)
+                return objective_mask(models, person, hair, replace(shape, fringe_only=fringe_only))
 
             shapes = to_shapes(mask, mask_mode, keep_hat, remove_headscarf)
             hairs = with_faces("Reference", aligned, source)  # Align may have been bypassed

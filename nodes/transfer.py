@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io
 from torch import Tensor
 
 from ..hair_pipeline.errors import HairError
-from ..hair_pipeline.presets import DEFAULT_PRESET, Mirror
+from ..hair_pipeline.presets import DEFAULT_PRESET, Mirror, Take
 from ..hair_pipeline.values import Photo, Result
 from . import display, host, settings, sockets
 from .batches import Faceless, blaming, calls, each_in_lists, paired
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..hair_pipeline.pipeline import Options
 
 BOTH = "shape and colour"
-TAKE: dict[str, Literal["both", "shape", "colour"]] = {BOTH: "both", "shape only": "shape", "colour only": "colour"}
+TAKE: dict[str, Take] = {BOTH: "both", "shape only": "shape", "colour only": "colour", "fringe only": "fringe"}
 
 
 class Transfer(io.ComfyNode):

@@ -3,12 +3,13 @@
 import pytest
 import torch
 
-from hair_pipeline import SHADES, Dyeing, HairError, examples, read_photo, shade, transfer
+from hair_pipeline import SHADES, Dyeing, HairError, Photo, examples, read_photo, shade, transfer
 from hair_pipeline.cli import main
 from hair_pipeline.hair.dyeing import Dye, roots_of
 from hair_pipeline.imaging.filters import dilate, erode, mean_within
 from hair_pipeline.labels import Label, among
 from hair_pipeline.previews import on_photo
+from hair_pipeline.stages.crop import crop_head
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +73,11 @@ def test_the_command_knows_shades(dyed, tmp_path):
     assert (read_photo(tmp_path / "out.png").pixels - wanted).abs().max() < 0.01
     with pytest.raises(SystemExit):
         main([*given, "--bald", "--roots", "espresso"])
+
+
+def test_a_colour_photo_gives_its_roots_and_ends(models, dyed, head, example):
+    rooted, dark = Photo(dyed("platinum", roots=shade("light brown"))), example("long-dark")
+    result, other = transfer(dark, dark, models, preset="fast", take="colour", colour=rooted), crop_head(models, dark)
+    roots = on_photo(other, roots_of(other))
+    top, ends = (mean_within(result.photo.pixels, inner(other) * part).mean() for part in (roots > 0.9, roots == 0))
+    assert ends - top > 0.12

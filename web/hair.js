@@ -9,9 +9,10 @@ import { addFacePicker } from "./faces.js";
 import { dropLivePreview, dropOutput, locator, nodesAlong, setOutput, withDependants } from "./live.js";
 import { addNotes, announceHiddenNotes, popUp } from "./notes.js";
 import { element, remountPanels, showOutput } from "./panel.js";
+import { addSwatches } from "./shades.js";
 import { presentTemplates } from "./templates.js";
 
-const PANELS = { HairCompare: addComparison, HairExamplePhoto: addExample };
+const PANELS = { HairColour: addSwatches, HairCompare: addComparison, HairExamplePhoto: addExample };
 const WIDTH = 260;
 const ROOM_FOR_NOTES = 60;
 const NO_OUTPUT = {};

@@ -30,6 +30,11 @@ class Pair:
     reference: Path
     name: str  # of the result, relative to the output folder
     problem: str | None = None  # why it cannot be run
+    caption: str = ""  # on the client's sheet
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.source, self.reference)
 
 
 def from_table(table: Path, encoding: str | None = None) -> list[Pair]:
@@ -41,7 +46,7 @@ def from_table(table: Path, encoding: str | None = None) -> list[Pair]:
     for row in rows:
         source, reference = (find(cell) for cell in (row.source, row.reference))
         name = f"{row.output}.png" if row.output and Path(row.output).suffix.lower() not in _FORMATS else row.output
-        pairs.append(Pair(f"line {row.line}", source, reference, name, row.problem))
+        pairs.append(Pair(f"line {row.line}", source, reference, name, row.problem, row.caption))
     return _named(pairs, table.parent)
 
 
@@ -68,7 +73,7 @@ def checked(pairs: Iterable[Pair], folder: Path, inputs: Inputs) -> list[Pair]:
                 output = inside(folder, pair.name)
                 check_writable(output)
                 inputs.protect(output)
-                owner = owners.setdefault(_folded(str(output)), pair)
+                owner = owners.setdefault(folded(str(output)), pair)
                 if owner is not pair:
                     if (owner.source, owner.reference, owner.name) == (pair.source, pair.reference, pair.name):
                         continue
@@ -99,7 +104,7 @@ def _listing(place: Path) -> list[Path]:
     return found
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """Equal for names that Windows or macOS would take for one file."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -108,17 +113,18 @@ def _named(pairs: Sequence[Pair], base: Path | None) -> list[Pair]:
     """Name each unnamed result after its inputs, with a tag where different inputs would share a name."""
     claims = defaultdict(set)
     for pair in pairs:
-        claims[_folded(pair.name or f"{_stem(pair)}.png")].add((pair.source, pair.reference))
+        claims[folded(pair.name or f"{pair.stem}.png")].add((pair.source, pair.reference))
     named = []
     for pair in pairs:
-        shared = len(claims[_folded(f"{_stem(pair)}.png")]) > 1
+        shared = len(claims[folded(f"{pair.stem}.png")]) > 1
         tag = f"-{_tag(pair, base)}" if shared else ""
-        named.append(pair if pair.name else replace(pair, name=f"{_stem(pair)}{tag}.png"))
+        named.append(pair if pair.name else replace(pair, name=f"{pair.stem}{tag}.png"))
     return named
 
 
-def _stem(pair: Pair) -> str:
-    stems = (path.stem.encode(errors="replace")[:_LONGEST_STEM] for path in (pair.source, pair.reference))
+def stem_of(*paths: Path) -> str:
+    """A portable name after these inputs."""
+    stems = (path.stem.encode(errors="replace")[:_LONGEST_STEM] for path in paths)
     return portable(b"__".join(stems).decode(errors="ignore"))
 
 

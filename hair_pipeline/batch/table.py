@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import HairError
 
 MAX_BYTES = 32_000_000
-_COLUMNS = ("source", "reference", "output")
+_COLUMNS = ("source", "reference", "output", "caption")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines; a title and notes may stand above it
 
@@ -23,6 +23,7 @@ class Row:
     reference: str
     output: str  # empty if the table leaves it open
     problem: str | None = None
+    caption: str = ""
 
 
 def read_table(path: Path, encoding: str | None = None) -> list[Row]:
@@ -35,7 +36,7 @@ def read_table(path: Path, encoding: str | None = None) -> list[Row]:
     rows = []
     for line, cells in _records(path, lines, start, delimiter):
         named = dict(zip(header, cells, strict=False))
-        source, reference, output = (named.get(name, "") for name in _COLUMNS)
+        source, reference, output, caption = (named.get(name, "") for name in _COLUMNS)
         if not (source or reference or output) or _names([source, reference]) == ["source", "reference"]:
             continue  # a blank row, or the header again where tables were joined
         problem = None
@@ -45,7 +46,7 @@ def read_table(path: Path, encoding: str | None = None) -> list[Row]:
             problem = f"The row has no {'reference' if source else 'source'}."
         elif any(letter in source + reference for letter in "\0\r\n"):
             problem = "A file name holds a line break or a null character. Is a quote left open?"
-        rows.append(Row(line, source, reference, output, problem))
+        rows.append(Row(line, source, reference, output, problem, caption))
     if not rows:
         raise HairError(f"{path} has no pairs below its header.")
     return rows

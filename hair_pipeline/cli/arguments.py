@@ -35,7 +35,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         subparser.add_argument("-q", "--quiet", action="store_true", help="show only notes and errors")
         return subparser
 
-    transferring = (_embedding, _controls, _networks, _overwrite)
+    transferring = (_embedding, _controls, _restyling, _networks, _overwrite)
     run = command("run", "transfer a hairstyle between two photos", _run, *transferring)
     command("batch", "run many pairs, from a CSV or from two folders", _batch, *transferring)
     command("embed", "save a photo as a latent, to use again without embedding it", _embed, _embedding, _networks)
@@ -50,6 +50,8 @@ def parse(argv: Sequence[str]) -> Namespace:
         add_arguments(evaluate)
 
     args = parser.parse_args(argv)
+    if args.command in ("run", "batch"):
+        args.restyle = _restyle(commands.choices[args.command], args)
     if args.command == "run":
         _check_run(run, args)
     dyeing = args.command in ("run", "batch") and (args.roots or args.colour_mask or args.colour_strength != 1)
@@ -60,13 +62,20 @@ def parse(argv: Sequence[str]) -> Namespace:
     return args
 
 
-def _check_run(run: ArgumentParser, args: Namespace) -> None:
-    """Also gathers the flags for one's own hair as `args.restyle`, which is None without them."""
+def _restyle(parser: ArgumentParser, args: Namespace) -> Restyle | None:
+    """The flags for one's own hair, if any is given."""
     try:
         change = Restyle(args.shorten, args.volume, args.flip_parting, args.bald)
     except HairError as error:
-        run.error(str(error))
-    args.restyle = None if change == Restyle() else change
+        parser.error(str(error))
+    return None if change == Restyle() else change
+
+
+def _check_run(run: ArgumentParser, args: Namespace) -> None:
+    if args.layers and (args.reference is None or args.take == "color" or args.restyle):
+        run.error("--layers needs a haircut from a REFERENCE, and no change after it such as --shorten")
+    if args.reference is None and args.take == "fringe":
+        run.error("--take fringe needs a REFERENCE")
     if args.reference is None and (args.reference_mask or args.other_view):
         run.error("--reference-mask and --other-view need a REFERENCE")
     if args.reference is None and args.colour is None:
@@ -92,6 +101,12 @@ def _run(parser: ArgumentParser) -> None:
         help="the same haircut from another side; may be repeated",
     )
     parser.add_argument("--stages", type=_path, metavar="DIR", help="also write the intermediates and masks there")
+    parser.add_argument(
+        "--layers", type=_path, metavar="DIR", help="also write plate.png, shadow.png and hair.png there"
+    )
+
+
+def _restyling(parser: ArgumentParser) -> None:
     own = parser.add_argument_group("changes to the hair, with no reference or after a transfer")
     own.add_argument("--shorten", type=float, default=0, metavar="CM", help="take off this many centimetres")
     own.add_argument("--volume", type=float, default=1, metavar="X", help="from 0.5 to 2; 1 is as it is")
@@ -104,12 +119,13 @@ def _batch(parser: ArgumentParser) -> None:
         "pairs",
         type=_path,
         metavar="PAIRS.csv|SOURCES",
-        help="a CSV with the columns source, reference and optionally output; or a folder of sources, or one",
+        help="a CSV of source, reference and optionally output and caption; or a folder of sources, or one",
     )
     parser.add_argument(
         "references", type=_path, nargs="?", metavar="REFERENCES", help="with SOURCES: a folder of references, or one"
     )
     _output(parser, "DIR", "the folder for the results; those already done there are skipped")
+    parser.add_argument("--sheet", action="store_true", help="also make pages to print, for each source")
     parser.add_argument("--first", type=_whole(1), metavar="N", help="run only the first N pairs")
     parser.add_argument("--encoding", metavar="NAME", help="the CSV's encoding, if it is not Unicode")
 
@@ -154,7 +170,7 @@ def _controls(parser: ArgumentParser) -> None:
     group.add_argument(
         "--take",
         type=lambda word: word.replace("colour", "color"),
-        choices=("both", "shape", "color"),
+        choices=("both", "shape", "color", "fringe"),
         default="both",
         help="what comes from the reference (default: %(default)s)",
     )

@@ -2,8 +2,8 @@
 
 import logging
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 from ..batch.contact import contact_sheets
 from ..batch.ledger import Ledger
-from ..batch.pairs import Pair, checked, from_folders, from_table
+from ..batch.pairs import Pair, checked, folded, from_folders, from_table, stem_of
 from ..batch.ranks import Ranks
+from ..client_sheets import Look, client_sheets
 from ..errors import HairError
 from ..failures import explain
 from ..io.digests import file_digest
 from ..io.files import check_writable, encode_photo, read_photo
 from ..io.outputs import Outputs, Spared
 from ..io.paths import Inputs
-from ..pipeline import run_stages
+from ..pipeline import head_in, run_stages
+from ..values import Head, Photo
 from .terminal import Terminal
 from .workspace import Workspace, photo_of
 
@@ -55,10 +57,10 @@ def main(args: Namespace, terminal: Terminal) -> int:
     for pair, (kind, message) in outcomes:
         if message:
             _LOG.log(logging.WARNING if kind == _EDITED else logging.ERROR, "%s: %s", pair.label, message)
-    if args.references is not None:
+    if args.references is not None or args.sheet:
         made = [pair for pair, (kind, _) in outcomes if kind in (_WRITTEN, _DONE)]
         made += [pair for pair, (kind, _) in outcomes if kind == _EDITED and _is_picture(outputs.path(pair.name))]
-        _write_sheets(pairs, made, workspace, outputs)
+        _write_sheets(pairs, made, workspace, outputs, args)
     return 1 if counts[_FAILED] or counts[_IN_THE_WAY] else 0
 
 
@@ -79,7 +81,7 @@ class _Worker:
     def __init__(self, workspace: Workspace, outputs: Outputs, terminal: Terminal) -> None:
         self._options = workspace.options()
         self._models = workspace.models
-        self._outputs, self._terminal = outputs, terminal
+        self._workspace, self._outputs, self._terminal = workspace, outputs, terminal
         self._ledger = Ledger(workspace.settings())
         # Neighbouring pairs mostly share a photo. The digest makes a file that has changed a new entry.
         self._read = lru_cache(maxsize=2)(lambda path, digest: workspace.read(path))
@@ -120,6 +122,7 @@ class _Worker:
         output = self._outputs.path(pair.name)
         check_writable(output, photo_of(source))
         result = run_stages(self._models, source, reference, self._options, self._terminal.progress).result
+        result = self._workspace.restyled(source, result)
         for note in result.notes:
             _LOG.warning("%s: %s", pair.name, note)
         return encode_photo(result.photo, output)
@@ -133,15 +136,50 @@ def _is_picture(path: Path) -> bool:
     return True
 
 
-def _write_sheets(pairs: Sequence[Pair], made: Sequence[Pair], workspace: Workspace, outputs: Outputs) -> None:
-    """A page takes the next number whose file need not be spared."""
+def _client_pages(
+    pairs: Sequence[Pair], results: Mapping[str, Path], workspace: Workspace, args: Namespace
+) -> Iterator[Photo]:
+    """For the pairs of one source."""
+
+    def head(path: Path, face: int | None) -> Head:
+        return head_in(workspace.models, workspace.read(path), face, path.name)
+
+    looks = (
+        Look(
+            read_photo(results[pair.name]),
+            pair.caption or pair.reference.stem,
+            head(pair.reference, args.reference_face),
+        )
+        for pair in pairs
+    )
+    return client_sheets(head(pairs[0].source, args.face), looks)
+
+
+def _write_sheets(
+    pairs: Sequence[Pair], made: Sequence[Pair], workspace: Workspace, outputs: Outputs, args: Namespace
+) -> None:
     paths = {pair.name: outputs.path(pair.name) for pair in made}
-    present = {name: path for name, path in paths.items() if path.is_file()}  # other machines may keep their own
-    names = (f"contact-sheet-{number}.jpg" for number in count(1))
-    for page in contact_sheets(pairs, present, lambda path: photo_of(workspace.read(path))):
-        for name in names:
-            try:
-                _LOG.info("Wrote %s", outputs.write(name, encode_photo(page, name)))
-                break
-            except Spared as spared:
-                _LOG.warning("%s", spared)
+    results = {name: path for name, path in paths.items() if path.is_file()}  # other machines may keep their own
+    taken = {folded(pair.name) for pair in pairs}
+
+    def write(stem: str, pages: Iterable[Photo]) -> None:
+        """A page takes the next number whose file is no result, and need not be spared."""
+        names = (name for number in count(1) if folded(name := f"{stem}-{number}.jpg") not in taken)
+        for page in pages:
+            for name in names:
+                taken.add(folded(name))
+                try:
+                    _LOG.info("Wrote %s", outputs.write(name, encode_photo(page, name)))
+                    break
+                except Spared as spared:
+                    _LOG.warning("%s", spared)
+
+    if args.references is not None:
+        write("contact-sheet", contact_sheets(pairs, results, lambda path: photo_of(workspace.read(path))))
+    if args.sheet:
+        clients = defaultdict(list)
+        for pair in pairs:
+            if pair.problem is None and pair.name in results:
+                clients[pair.source].append(pair)
+        for source, own in clients.items():
+            write(f"sheet-{stem_of(source)}", _client_pages(own, results, workspace, args))

@@ -2,19 +2,19 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from ..io.atomic import check_destination
 from ..io.files import check_writable, encode_photo, read_mask, write_photo
 from ..io.outputs import Outputs
 from ..io.paths import Inputs
+from ..layers import layers_of
 from ..models import Models
 from ..pipeline import Run, run_stages
 from ..previews import intermediates
-from ..restyling import restyle
 from ..sheets import sheet
-from ..stages.wiring import expect_person
 from ..values import Latent, Photo
 from .terminal import Terminal
 from .workspace import Workspace, photo_of
@@ -29,30 +29,21 @@ def main(args: Namespace, terminal: Terminal) -> int:
     workspace.check_output(inputs)
     check_writable(args.output)
     check_destination(args.output)
-    stages = args.stages and Outputs(args.stages, "run", [], inputs, args.overwrite)
+    wanted = {"stages": args.stages, "layers": args.layers}
+    folders = {kind: Outputs(path, "run", [], inputs, args.overwrite) for kind, path in wanted.items() if path}
 
     source = workspace.read(args.source)
     check_writable(args.output, photo_of(source))
     run = _transfer(args, workspace, source, terminal) if args.reference or args.colour else None
-    photo, notes = (photo_of(source), ()) if run is None else (run.result.photo, run.result.notes)
-    if args.restyle:
-        face = args.face
-        if isinstance(source, Latent):
-            expect_person(source)
-            face = face or source.head.face
-        changed = restyle(photo, args.restyle, workspace.models, face, args.preset, terminal.progress)
-        photo, notes = changed.photo, tuple(dict.fromkeys(notes + changed.notes))
+    result = workspace.restyled(source, None if run is None else run.result)
+    layers = run and args.layers and layers_of(run.blended)
 
-    write_photo(photo, args.output)
-    if stages and run:
-        files = (
-            file
-            for file in _stage_files(workspace.models, run)
-            if stages.path(file[0]).resolve() != args.output.resolve()
-        )
-        for spared in stages.write_all(files):
-            _LOG.warning("%s", spared)
-    for note in notes:
+    write_photo(result.photo, args.output)
+    if run and args.stages:
+        _write_beside(args.output, folders["stages"], _stage_pictures(workspace.models, run))
+    if layers:
+        _write_beside(args.output, folders["layers"], vars(layers).items())
+    for note in result.notes:
         _LOG.warning("%s", note)
     _LOG.info("Wrote %s", args.output)
     return 0
@@ -70,10 +61,20 @@ def _transfer(args: Namespace, workspace: Workspace, source: Photo | Latent, ter
     return run_stages(workspace.models, source, reference, options, terminal.progress)
 
 
-def _stage_files(models: Models, run: Run) -> Iterator[tuple[str, bytes]]:
+def _write_beside(output: Path, folder: Outputs, photos: Iterable[tuple[str, Photo]]) -> None:
+    """Each photo as a PNG of its name, unless that is the `output`."""
+    named = ((f"{name}.png", photo) for name, photo in photos)
+    files = (
+        (name, encode_photo(photo, name)) for name, photo in named if folder.path(name).resolve() != output.resolve()
+    )
+    for spared in folder.write_all(files):
+        _LOG.warning("%s", spared)
+
+
+def _stage_pictures(models: Models, run: Run) -> Iterator[tuple[str, Photo]]:
     figure = intermediates(models, run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended)
     pictures = {f"{number:02}-{name}": picture for number, (name, picture) in enumerate(figure.items(), 1)}
     pictures["sheet"] = sheet(list(figure.values()), list(figure))
     pictures["mask-hair"], pictures["mask-uncovered"] = run.result.hair, run.result.uncovered
     for name, picture in pictures.items():
-        yield f"{name}.png", encode_photo(Photo(picture.expand(1, 3, -1, -1)), f"{name}.png")
+        yield name, Photo(picture.expand(1, 3, -1, -1))

@@ -1,7 +1,7 @@
 """From the flags that subcommands share to the library's values."""
 
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,9 +15,11 @@ from ..latent_files import is_latent_file, load_latent
 from ..models import Models, load_models
 from ..pipeline import Options
 from ..presets import PRESETS
+from ..restyling import restyle
 from ..stages.colouring import Dyeing
 from ..stages.objective import Shape
-from ..values import Latent, Photo, Progress
+from ..stages.wiring import expect_person
+from ..values import Latent, Photo, Progress, Result
 from ..weights.catalogue import default_folder
 
 _PLAIN_SETTINGS = (
@@ -85,12 +87,25 @@ class Workspace:
             ),
         )
 
+    def restyled(self, source: Photo | Latent, result: Result | None) -> Result:
+        """The source, or its transfer's result, with the changes to one's own hair that the flags ask for."""
+        args, face = self._args, self._args.face
+        if result is not None and args.restyle is None:
+            return result
+        if isinstance(source, Latent):
+            expect_person(source)
+            face = face or source.head.face
+        photo, notes = (photo_of(source), ()) if result is None else (result.photo, result.notes)
+        changed = restyle(photo, args.restyle, self.models, face, args.preset, self._progress)
+        return replace(changed, notes=tuple(dict.fromkeys(notes + changed.notes)))
+
     def settings(self) -> dict[str, object]:
         """Everything in the flags that shapes a result, as JSON values. Files count by their contents."""
         args, refitted = self._args, (self.models.fitted_path, self.models.draft_path)
         return {
             **{name: getattr(args, name) for name in _PLAIN_SETTINGS},
             "preset": asdict(PRESETS[args.preset]),
+            "restyle": args.restyle and asdict(args.restyle),
             "skip": sorted(set(args.skip)),
             "colour": file_digest(args.colour) if isinstance(args.colour, Path) else args.colour,
             "mask": args.mask and file_digest(args.mask),

@@ -1,6 +1,5 @@
 """Joins the three sources of a result: the generator's render, the reference's detail and the source's photo."""
 
-from dataclasses import replace
 from functools import partial
 
 from torch import Tensor
@@ -14,14 +13,13 @@ from ..imaging.filters import (
     dilate,
     erode,
     mean_within,
-    opaque,
     resize,
     size_of,
     smoothstep,
     spread,
 )
 from ..labels import FACE, FLESH, SKINS, Label, among
-from ..values import Objective, Overlay, Plate
+from ..values import Coat, Objective, Overlay, Plate
 from ..window import Window
 from .enlarging import Skin, enlarged, overlay_of
 from .flyaways import flyaways
@@ -130,8 +128,8 @@ def join(
     plate: Plate,
     bare: Tensor,
     window: Window,
-) -> Overlay:
-    """The plate with the render's skin, then the hair's shadow, then the hair.
+) -> tuple[Overlay, Coat]:
+    """The plate with the render's skin, and the hair with its shadow.
 
     `shadow` is the logarithm of a gain, in canvas pixels, and `bare` the RGB map under the hair.
     """
@@ -147,6 +145,9 @@ def join(
     # The render's roots bring some of the shadow with them.
     cast = (shadow * near + blur(resize(fine, size_of(laid)), 1.4) / 2).clamp_max(0)
     depth = shading(cast, blur(among(labels, *FLESH), 1))
-    light = opaque(enlarge(depth).mul_(1 - fine)).mul_(1 - alpha)
-    add = (bald.add * light).addcmul_(opaque(colour), alpha)
-    return replace(bald, keep=bald.keep * light, add=add, hair=alpha, uncovered=bald.uncovered * (1 - alpha))
+    light = enlarge(depth).mul_(1 - fine)
+    if objective.zone is None:
+        return bald, Coat(colour, alpha, light)
+    # Where the new hair fades into the old, the old must still lie under it.
+    share = window.of(objective.zone, per_cell)
+    return bald.within(smoothstep(objective.zone, 0.9, 1)), Coat(colour, alpha * share, 1 + (light - 1) * share)

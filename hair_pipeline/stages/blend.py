@@ -28,7 +28,7 @@ from .colouring import Colour, Dyeing, Dyer, own_hair
 from .drawing import encode, refine
 from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
-from .wiring import expect_generator, expect_head
+from .wiring import expect_generator, expect_head, same_head
 
 _PLAIN = Dyeing()
 _DRAWING = "Drawing the hair"
@@ -109,13 +109,13 @@ def draw(
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
     colour = lit(colour, alpha, lighting, settings.relight)
-    overlay = join(
+    base, coat = join(
         drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
     )
     progress(_DRAWING, 2, 2, None)
     f = start.f.clone()
     window.of(f).copy_(view.f)
-    return Blended(objective.head, start.generator, start.seed, view.w, f, overlay)
+    return Blended(objective.head, start.generator, start.seed, view.w, f, base, coat)
 
 
 def _notes(reference: Head) -> tuple[str, ...]:
@@ -147,6 +147,12 @@ def blend(
     expect_head(inpainted.head, head, WRONG_OBJECTIVE)
     check_detail(detail)
     per_cell = working_scale(head, settings.resolution)
+    if objective.zone is not None:
+        edited = same_head(aligned.head, head)
+        if edited and colour is not None:  # a dye takes on all of the hair
+            objective = replace(objective, zone=None)
+        elif not edited and colour is None and firm_hair(head).any():  # a part matches the rest
+            colour = head
     dyer = None if colour is None else Dyer(models, colour, dyeing, head, settings.relight)
     if objective.own:
         bald = dyer is not None and not firm_hair(head).any()
@@ -160,7 +166,5 @@ def blend(
     layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dyer)
     start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
     blended = draw(models, start, objective, layer, window, settings, detail, progress)
-    return replace(
-        blended,
-        overlay=replace(blended.overlay, notes=(*objective.notes, *blended.overlay.notes, *_notes(aligned.head))),
-    )
+    notes = (*objective.notes, *blended.base.notes, *_notes(aligned.head))
+    return replace(blended, base=replace(blended.base, notes=notes))

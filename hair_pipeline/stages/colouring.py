@@ -8,7 +8,7 @@ from torch import Tensor
 from .. import canvas
 from ..errors import HairError
 from ..hair.attributes import firm_hair
-from ..hair.dyeing import Dye, recolour, roots_of
+from ..hair.dyeing import Dye, Stages, patterned, recolour, roots_of
 from ..hair.light import relight
 from ..hair.matte import cut_out
 from ..hair.removal import old_hair
@@ -66,7 +66,8 @@ def _dye(models: Models, colour: Colour, onto: Head, relighting: float) -> Dye:
     if not firm_hair(colour).any():
         raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
     cut = cut_out(colour, canvas.CELL, onto.photo.profile)
-    return Dye.of(relight(cut.colour, cut.alpha, canvas.CELL, colour.light, onto.light, relighting), cut.alpha.square())
+    relit = relight(cut.colour, cut.alpha, canvas.CELL, colour.light, onto.light, relighting)
+    return patterned(relit, cut.alpha.square(), Stages.of(colour, cut.window, cut.alpha.square()))
 
 
 class Dyer:
@@ -79,9 +80,10 @@ class Dyer:
 
     def dyed(self, colour: Tensor, weight: Tensor, head: Head, window: Window) -> Tensor:
         """A [1, 3, H, W] window of the hair that `weight` picks, on the canvas of `head`, which may be the wide one."""
-        new, per_cell = recolour(colour, weight, self.lengths), window.per_cell(colour)
+        stages = Stages.of(head, window, weight) if head is self.head else None
+        new, per_cell = recolour(colour, weight, self.lengths, stages), window.per_cell(colour)
         if self.roots is not None and head is self.head:
-            new.lerp_(recolour(colour, weight, self.roots), window.of(roots_of(head), per_cell))
+            new.lerp_(recolour(colour, weight, self.roots, stages), window.of(roots_of(head), per_cell))
         return new
 
     def share(self, head: Head, window: Window, per_cell: int) -> Tensor:

@@ -10,6 +10,7 @@ from ..errors import HairError
 from ..geometry import below_ears
 from ..hair.headwear import wears_headscarf
 from ..hair.removal import removal
+from ..hair.zones import edited_zone, fringe_zone, has_fringe
 from ..imaging.filters import blur, dilate
 from ..labels import Brush, Label, among
 from ..lifting import map_of
@@ -28,9 +29,11 @@ class Shape:
     edits: Tensor | None = None  # uint8 Brush values
     keep_hat: bool = False
     remove_headscarf: bool = False
+    fringe_only: bool = False  # the source keeps the rest of its hair
 
 
 _UNCHANGED = Shape()
+NO_FRINGE = "The reference shows little or no fringe, so little has changed."
 HEADSCARF = 'The source\'s head is covered, so nothing was changed. "Remove headscarf" replaces that with the hair.'
 
 
@@ -55,7 +58,9 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     keep, nothing = head.labels.masked_fill(head.labels == Label.HAIR, Label.BACKGROUND), torch.zeros_like(head.hair)
     if not shape.remove_headscarf and wears_headscarf(head.labels, head.inside, head.landmarks):
         return Objective(head, head.labels, keep, head.labels, nothing, nothing, 1 - nothing, notes=(HEADSCARF,))
-    hair, front, removed = warp.hair, warp.front, removal(models, head, shape.keep_hat)
+    same = same_head(aligned.head, head)
+    keep_hat = shape.keep_hat or shape.fringe_only or same
+    hair, front, removed = warp.hair, warp.front, removal(models, head, keep_hat)
     amodal = head.amodal
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = below_ears(head.landmarks, hair.device) < -18
@@ -84,14 +89,22 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
             body = among(amodal, Label.NECK, Label.CLOTHES)  # no brush cuts into it
             wrong = among(amodal, Label.BACKGROUND) if brush == Brush.SKIN else 1 - body
             amodal = amodal.masked_fill(painted * removed * wrong > 0.5, label)
-    if shape.keep_hat and (hat := among(head.labels, Label.HAT)).any():
+    if keep_hat and (hat := among(head.labels, Label.HAT)).any():
         over = hat.flip(2).cummax(2).values.flip(2)  # no hair rises above it either
         front = front.maximum(blur(dilate(over, 20) * (dilate(hat, 20).cummax(2).values == 0) + hat, 0.8).clamp_max(1))
         front = front.maximum(blur(over * among(head.labels, Label.BACKGROUND), 0.8))
         amodal = amodal.masked_fill(hat > 0, Label.HAT)
 
-    own = hair is warp.hair and same_head(aligned.head, head)
+    zone, notes = None, tuple[str, ...]()
+    own = same and hair is warp.hair
     if own:
         hair, removed, front = head.hair, nothing, nothing
+    elif same:
+        zone = edited_zone(warp.hair, hair)
+    elif shape.fringe_only:
+        zone, removed = fringe_zone(head).maximum(edited_zone(hair.minimum(warp.hair), hair)), nothing
+        notes = () if has_fringe(hair, head) else (NO_FRINGE,)
     labels = amodal.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
-    return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own)
+    if zone is not None:
+        labels = labels.where((zone > 0.5) & ((labels == Label.HAIR) | (removed > 0.5)), head.labels)
+    return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own, notes, zone)

@@ -13,7 +13,8 @@ from ..imaging.filters import blur, bounds, erode, size_of
 from ..io.form import band_rows, blank, copied
 from ..labels import Label, among
 from ..lifting import alpha_of
-from ..values import Blended, Head, Latent, Overlay, Result
+from ..values import Head, Latent, Overlay, Result
+from .wiring import as_blended
 
 _FAINT = 1 / 512  # a change below half a level is no change
 _NOISE = 0.4  # of the finest contrast in skin; the rest is pores
@@ -85,6 +86,4 @@ def pasted(head: Head, overlay: Overlay) -> Result:
 
 def paste_back(blended: Latent) -> Result:
     """The source photo with the new hair."""
-    if not isinstance(blended, Blended):
-        raise HairError("This latent has no new hair yet. Connect the output of Blend to Paste Back.")
-    return pasted(blended.head, blended.overlay)
+    return pasted(blended.head, as_blended(blended).overlay)

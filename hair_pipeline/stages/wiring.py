@@ -5,7 +5,7 @@ import torch
 from ..errors import HairError, NoFaceError
 from ..hair.posing import shows_face
 from ..models import Models
-from ..values import Haircut, Head, Latent
+from ..values import Blended, Haircut, Head, Latent
 
 
 def same_head(first: Head, second: Head) -> bool:
@@ -33,3 +33,9 @@ def expect_face(source: Head) -> None:
 def expect_head(found: Head, wanted: Head, message: str) -> None:
     if not same_head(found, wanted):
         raise HairError(message)
+
+
+def as_blended(latent: Latent) -> Blended:
+    if not isinstance(latent, Blended):
+        raise HairError("This latent has no new hair yet. Connect the output of Blend here.")
+    return latent

@@ -11,8 +11,8 @@ from pathlib import Path
 from client import Client
 from page import VIEWPORT, opened
 from PIL import Image, ImageOps
-from server import ROOT, running
-from templates import BLUEPRINT, RESULT, TEMPLATES, blueprint
+from server import ROOT, TINY_MODEL, running
+from templates import BLUEPRINT, FINISH, RESULT, TEMPLATES, blueprint
 
 from hair_pipeline import examples
 from hair_pipeline.presets import DEFAULT_PRESET, PRESETS
@@ -76,7 +76,7 @@ def thumbnail(columns, result):
 
 def build_template(page, name):
     # ComfyUI shows a result in whichever open tab has a node with its id.
-    lay_out(page, name, TEMPLATES[name](), first_id=1000 * int(name.split()[0]))
+    lay_out(page, name, TEMPLATES[name](), first_id=1000 * (list(TEMPLATES).index(name) + 1))
     workflow = page.save()
     workflow["extra"]["description"] = TEMPLATES[name].__doc__
     write(WORKFLOWS / f"{name}.json", workflow)
@@ -85,7 +85,8 @@ def build_template(page, name):
 def build_pictures(page, name, preset):
     """Run the open template for its thumbnail."""
     page.set_everywhere("preset", preset)
-    shown = page.run()[str(page.with_node(RESULT, "node.id"))]
+    title = "Hair Transfer" if name == FINISH else RESULT  # the model here has random weights
+    shown = page.run()[str(page.with_node(title, "node.id"))]
     thumbnail(TEMPLATES[name](), page.client.picture(shown["images"][0])).save(WORKFLOWS / f"{name}.jpg", quality=85)
     if name == SCREENSHOT_OF:
         page.tab.wait_for_timeout(5000)  # for the run's passing messages to go
@@ -105,12 +106,14 @@ def build_blueprint(page):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pictures", nargs="*", metavar="N", help="run only the templates with these numbers, or none")
+    parser.add_argument(
+        "--pictures", nargs="*", metavar="N", help="run only the templates with these first words, or none"
+    )
     parser.add_argument("--preset", choices=PRESETS, default=DEFAULT_PRESET, help="for the pictures")
     args = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as base,
-        running(base) as (address, _),
+        running(base, plugins={"hair-transfer": ROOT, **TINY_MODEL}) as (address, _),
         opened(Client(address)) as page,
     ):
         build_blueprint(page)

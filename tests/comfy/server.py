@@ -18,6 +18,7 @@ from pathlib import Path
 from hair_pipeline.weights.catalogue import default_folder
 
 ROOT = Path(__file__).resolve().parents[2]
+TINY_MODEL = {"tiny_model.py": Path(__file__).resolve().with_name("tiny_model.py")}  # as one of `plugins`
 HOST = "127.0.0.1"
 START_LIMIT = 180  # seconds
 

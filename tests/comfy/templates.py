@@ -153,7 +153,7 @@ def colour_from_a_photo():
         column(photo("Source", "grey-crop"), photo("Reference", "long-dark")),
         column(
             photo("Colour", "red-waves"),
-            place("HairColour", "Hair Colour", (280, 190)),
+            place("HairColour", "Hair Colour", (280, 330)),
             note(
                 "The cut comes from **Reference** and the colour from **Colour**.\n\n"
                 "To pick a colour yourself, connect **Hair Colour** in its place.\n\n"
@@ -182,7 +182,18 @@ def fringe(name):
 
 
 def painted_mask():
-    """Add a fringe or take hair away with a brush."""
+    """Add a fringe or take hair away with a brush, and save the result as layers."""
+    layers = place("HairLayers", "Hair Layers", blended=From("Blend Hair"))
+    saves = [
+        place(
+            "SaveImage",
+            name.capitalize(),
+            (280, 260),
+            images=From("Hair Layers", index),
+            filename_prefix=f"layers/{name}",
+        )
+        for index, name in enumerate(["plate", "shadow", "hair"])
+    ]
     align, objective, inpaint, blend, paste = stages()
     objective |= {"size": (560, 860), "values": {"edits": fringe("short-dark")}}
     text = (
@@ -198,29 +209,31 @@ def painted_mask():
         column(objective, group="Paint here"),
         column(inpaint, blend),
         column(paste, save("Paste Back", (400, 460))),
+        column(layers, *saves, group="Layers"),
     ]
 
 
 def many_haircuts():
-    """Try several haircuts, or a folder of them, and compare them in a grid."""
-    names = ["long-blonde", "curly", "fringe", "grey-crop"]
+    """Try several haircuts, or a folder of them, and compare them on a page to print."""
+    names, captions = ["long-blonde", "curly", "fringe"], "Long and fair\nCurls\nWith a fringe"
+    inputs = {"client": From("Source"), "references": From("Photo List")}
     photos = [photo(f"Haircut {number}", name) for number, name in enumerate(names, 1)]
     listed = {f"photos.photo{index}": From(one["title"]) for index, one in enumerate(photos)}
     text = (
         "The source gets each haircut in **Photo List**. The photos may have any sizes.\n\n"
-        "Connect more, or copy a folder of them into ComfyUI's input folder, press R, and choose it."
+        "Connect more, or copy a folder of them into ComfyUI's input folder, press R, and choose it.\n\n"
+        "Without a **client**, Haircut Grid lays out the whole photos."
     )
     return [
         column(*photos[:2]),
-        column(*photos[2:]),
+        column(*photos[2:], photo("Source", "short-dark")),
         column(
-            photo("Source", "short-dark"),
             place("HairPhotoList", "Photo List", (280, 260), **listed),
-            note(text, (280, 130)),
+            note(text, (280, 170)),
         ),
         column(
             transfer("Source", "Photo List"),
-            place("HairGrid", "Haircut Grid", (300, 0), photos=From("Hair Transfer"), columns=2),
+            place("HairGrid", "Haircut Grid", (300, 300), photos=From("Hair Transfer"), captions=captions, **inputs),
         ),
         column(save("Haircut Grid", (560, 760))),
     ]
@@ -289,22 +302,43 @@ def mixed_haircuts():
     ]
 
 
-def finished_elsewhere():
-    """Trim your own hair, and let any inpainting or editing model finish it."""
-    masks = {"hair": From("Restyle Hair", 1), "uncovered": From("Restyle Hair", 2)}
-    cropped = place("HairCropForRetouch", "Crop for Retouch", (300, 560), photo=From("Restyle Hair"), **masks)
-    stand_in = place("ImageSharpen", "Your model", (300, 0), image=From("Crop for Retouch", 1), alpha=0.1)
-    inputs = {"crop": From("Crop for Retouch"), "retouched": From("Your model")}
-    text = (
-        "**Your model** only sharpens. Put your own nodes in its place.\n\n"
-        "To inpaint, pass **image** through VAE Encode, Set Latent Noise Mask with **mask**, KSampler and VAE Decode. "
-        "An editing model needs the image alone.\n\nHair Transfer connects as Restyle Hair does."
-    )
+def restyled():
+    """Trim your own hair, change its volume or parting, or shave it off."""
+    text = "To add a fringe, use Hair Transfer with **take** set to *fringe only*."
     return [
         column(photo("Source", "long-blonde")),
-        column(place("HairRestyle", "Restyle Hair", (300, 620), photo=From("Source"), shorten=8)),
-        column(cropped),
-        column(stand_in, note(text, (300, 230))),
+        column(
+            place("HairRestyle", "Restyle Hair", (300, 620), photo=From("Source"), shorten=8), note(text, (300, 100))
+        ),
+        results("Source", "Restyle Hair"),
+    ]
+
+
+def finished_elsewhere():
+    """Let a diffusion model that you own finish the hair. The face stays as it is."""
+    masks = {"hair": From("Hair Transfer", 1), "uncovered": From("Hair Transfer", 2)}
+    cropped = place("HairCropForRetouch", "Crop for Retouch", (300, 560), photo=From("Hair Transfer"), **masks)
+    model, clip, vae = (From("Your model", output) for output in range(3))
+    prompts = {"positive": From("Prompt"), "negative": From("Negative prompt")}
+    inputs = {"crop": From("Crop for Retouch"), "retouched": From("VAE Decode")}
+    text = (
+        "Choose a checkpoint in **Your model**. For one made for 512 pixels, set that **size** in Crop for Retouch.\n\n"
+        "More **denoise** changes the hair more. An editing model needs only the crop's **image**."
+    )
+    return [
+        column(photo("Source", "long-dark"), photo("Reference", "grey-crop")),
+        column(transfer("Source", "Reference")),
+        column(cropped, note(text, (300, 170))),
+        column(
+            place("CheckpointLoaderSimple", "Your model", (300, 0)),
+            place("CLIPTextEncode", "Prompt", (300, 110), clip=clip, text="a photo of a person, natural hair"),
+            place("CLIPTextEncode", "Negative prompt", (300, 110), clip=clip, text="wig, drawing, blurry"),
+            place("VAEEncode", "VAE Encode", pixels=From("Crop for Retouch", 1), vae=vae),
+            place("SetLatentNoiseMask", "Noise Mask", samples=From("VAE Encode"), mask=From("Crop for Retouch", 2)),
+            place("KSampler", "KSampler", model=model, latent_image=From("Noise Mask"), seed=0, denoise=0.5, **prompts),
+            place("VAEDecode", "VAE Decode", samples=From("KSampler"), vae=vae),
+            group="Any model",
+        ),
         column(place("HairStitchRetouch", "Stitch Retouch", (300, 480), **inputs)),
         results("Source", "Stitch Retouch"),
     ]
@@ -324,6 +358,7 @@ def blueprint():
 
 
 BLUEPRINT = "Hair Transfer in Five Stages"
+FINISH = "Finish with your own model"  # the numbered ones run as they open
 TEMPLATES = {
     "1 All in one": all_in_one,
     "2 The five stages": five_stages,
@@ -333,5 +368,6 @@ TEMPLATES = {
     "6 Two people in one photo": two_people,
     "7 Save and reuse a haircut": saved_haircut,
     "8 Mix two haircuts": mixed_haircuts,
-    "9 Restyle and finish with your model": finished_elsewhere,
+    "9 Restyle your own hair": restyled,
+    FINISH: finished_elsewhere,
 }

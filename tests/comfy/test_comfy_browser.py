@@ -6,7 +6,7 @@ from gestures import await_loader, drop, edits, has_paint, press, start, stroke
 from page import opened
 from playwright.sync_api import expect
 from prompts import OURS, changed, levels, photo_of
-from templates import BLUEPRINT, RESULT, TEMPLATES
+from templates import BLUEPRINT, FINISH, RESULT, TEMPLATES
 
 ALL_IN_ONE, FIVE_STAGES, _, PAINTED, _, TWO_PEOPLE, *_ = TEMPLATES
 
@@ -48,10 +48,15 @@ def test_a_template_opens_from_the_menu_and_runs(page, name):
     assert page.tab.locator(".hair-example img:visible").evaluate_all("(all) => all.every((one) => one.naturalWidth)")
 
     page.set_everywhere("preset", "fast")
-    picture, before = through_api(page), source(page)
+    outputs = page.client.run(page.prompt()).outputs
+    picture, before = result(page, outputs), source(page)
     assert picture.std() > 20
     if picture.shape == before.shape:
         assert 0.02 < changed(picture, before).mean() < 0.7
+    if name == FINISH:
+        unfinished = page.client.pixels(outputs[str(page.with_node("Hair Transfer", "node.id"))])[0]
+        face = np.s_[330:440, 320:384]
+        assert changed(picture, unfinished).mean() > 0.01 and (picture[face] == before[face]).all()
     if name == TWO_PEOPLE:
         assert all(half.mean() > 0.02 for half in np.array_split(changed(picture, before), 2, axis=1))
 
@@ -80,7 +85,7 @@ def test_painting_changes_the_result_and_survives_a_reload(page):
     stroke(page, "Add hair", (0.35, 0.39), (0.65, 0.39))
     run = page.client.run(page.prompt())
     kinds = {page.prompt()[number]["class_type"] for number in run.ran}
-    assert kinds == {"HairObjectiveMask", "HairInpaintSource", "HairBlend", "HairPasteBack", "SaveImage"}
+    assert kinds == {"HairObjectiveMask", "HairInpaintSource", "HairBlend", "HairPasteBack", "HairLayers", "SaveImage"}
     painted = result(page, run.outputs)
     rows, columns = np.nonzero(np.abs(painted - plain).max(-1) > 50)
     assert len(rows) > 0.002 * plain[..., 0].size

@@ -13,7 +13,9 @@ from prompts import OURS, PLUGIN, photo_of
 from server import newest_front_end
 from templates import BLUEPRINT, RESULT, TEMPLATES
 
-ALL_IN_ONE, _, _, PAINTED, *_ = TEMPLATES
+from hair_pipeline import SHADES
+
+ALL_IN_ONE, _, COLOUR, PAINTED, *_ = TEMPLATES
 
 
 @pytest.fixture(scope="module", params=["pinned", "newest"])
@@ -88,7 +90,7 @@ def file(comfy):
 
 def test_the_menu_describes_the_templates_in_order(browser):
     browser.tab.get_by_role("button", name="Templates").first.click()
-    cards = browser.tab.locator("[data-testid^='template-workflow-']").filter(has_text=re.compile(r"\d \w"))
+    cards = browser.tab.locator("[data-testid^='template-workflow-']").filter(has_text=re.compile(r"\d \w|Finish with"))
     expect(cards.filter(has_not=cards)).to_contain_text(list(TEMPLATES), timeout=30_000)
     browser.tab.keyboard.press("Escape")
     cards.first.wait_for(state="hidden")
@@ -228,3 +230,13 @@ def test_own_photos_arrive_whole_and_failures_are_reported(page, tmp_path):
     assert (sent["source"], sent["transparency"]) == ([id_of(page, "Source"), 0], [id_of(page, "Source"), 1])
     stored = page.client.picture({"filename": page.get("Source", "image"), "type": "input"})
     assert (np.asarray(stored) == np.asarray(cut_out)).all()
+
+
+def test_a_click_on_a_swatch_chooses_its_shade(page):
+    start_with(page, COLOUR, "Hair Colour")
+    page.look_at("Hair Colour")
+    swatches = page.panel("Hair Colour", "swatches")
+    assert len(swatches.query_selector_all("button")) == len(SHADES)
+    swatches.query_selector("[title=copper]").click()
+    assert page.get("Hair Colour", "shade") == "copper"
+    assert [one.get_attribute("title") for one in swatches.query_selector_all("[aria-pressed=true]")] == ["copper"]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from client import node
-from prompts import REFERENCE, SOURCE, all_in_one, change, five_stages, loaded, with_results
+from prompts import REFERENCE, SOURCE, all_in_one, change, five_stages, loaded, only, shown, with_results
 from prompts import example as example_node
 
-from hair_pipeline import Dyeing, Restyle, restyle, shade, to_pillow, transfer
+from hair_pipeline import Dyeing, Look, Restyle, client_sheets, layers_of, restyle, shade, to_pillow, transfer
 from hair_pipeline.previews import on_photo
 
 
@@ -49,3 +49,28 @@ def test_a_source_that_shows_hair_alone_comes_out_unchanged(comfy, run, make):
     head = run.reference.head
     wig = to_pillow((head.photo.pixels - 0.5) * on_photo(head, head.hair) + 0.5)
     assert np.abs(picture_of(comfy, make() | {"source": loaded(comfy, wig)}) - np.array(wig)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "inputs"),
+    [(all_in_one, "transfer", {"take": "fringe only"}), (five_stages, "objective", {"fringe_only": True})],
+)
+def test_the_fringe_alone(comfy, models, run, make, name, inputs):
+    wanted = transfer(run.source, run.reference, models, preset="fast", take="fringe")
+    assert_like(picture_of(comfy, change(make(), name, **inputs)), wanted)
+
+
+def test_layers(comfy, run):
+    names = ["plate", "shadow", "hair"]
+    prompt = only(five_stages(), **{name: shown(["layers", index]) for index, name in enumerate(names)})
+    outputs = comfy.run(prompt | {"layers": node("HairLayers", blended=["blend", 0])}).outputs
+    for name, wanted in vars(layers_of(run.blended)).items():
+        assert np.abs(comfy.pixels(outputs[name])[0, ..., :3] - np.array(to_pillow(wanted.pixels))).mean() < 0.7
+    assert comfy.pixels(outputs["hair"]).shape[-1] == 4
+
+
+def test_the_clients_page(comfy, run):
+    inputs = {"photos": ["transfer", 0], "client": ["source", 0], "references": ["reference", 0], "captions": "Long"}
+    prompt = only(all_in_one(), grid=node("HairGrid", **inputs), photo=shown(["grid", 0]))
+    (page,) = client_sheets(run.source.head, [Look(run.result.photo, "Long", run.reference.head)])
+    assert np.abs(picture_of(comfy, prompt) - np.array(to_pillow(page.pixels))).mean() < 0.2
