@@ -20,6 +20,7 @@ from unittest.mock import patch
 import psutil
 from library import Bench
 from measure import GIB, REFERENCE, SOURCE, Line, medians, megapixels, picture, timed
+from PIL import ImageOps
 
 from hair_pipeline import from_pillow, run_stages
 
@@ -28,6 +29,7 @@ import prompts
 from client import Client, Run, node
 from server import running
 
+_FRAMES = 4, 24
 _PLUGIN_IMPORT = re.compile(r"([\d.]+) seconds: .*hair-transfer$", re.MULTILINE)
 
 
@@ -79,20 +81,29 @@ def _library_seconds(bench: Bench, size: str, variant: int) -> float:
     return timed(partial(bench.finish, partial(run_stages, bench.models, *photos, bench.options)))
 
 
-def _measure(args: Namespace, graph: dict, preset: str, size: str) -> Iterator[Line]:
+@contextmanager
+def _serving(args: Namespace) -> Iterator[tuple[Client, int, Path]]:
+    """A ComfyUI on the device: its client, its process id and its log."""
     kind, _, index = args.device.partition(":")
     flags = ["--cpu"] if kind == "cpu" else ["--cuda-device", index] if index else []
+    with (
+        TemporaryDirectory() as folder,
+        open(Path(folder) / "log", "w") as log,
+        running(folder, log=log, flags=flags) as (address, process),
+    ):
+        yield Client(address), process.pid, Path(log.name)
+
+
+def _measure(args: Namespace, graph: dict, preset: str, size: str) -> Iterator[Line]:
     bench, timings, beside = Bench(args, preset), [], []
-    with TemporaryDirectory() as folder, open(Path(folder) / "log", "w") as log:
-        with running(folder, log=log, flags=flags) as (address, process):
-            client = Client(address)
-            client.run(_prepared(client, graph, "fast" if preset == "fast" else "balanced", "small", 0))
-            queue = [_prepared(client, graph, preset, size, variant + 1) for variant in range(args.repeats)]
-            with _watching(process.pid) as sizes:
-                for variant, prompt in enumerate(queue, 1):
-                    timings.append(_seconds_by_node(client, prompt))
-                    beside.append(_library_seconds(bench, size, variant))
-        (loading,) = _PLUGIN_IMPORT.findall(Path(log.name).read_text())
+    with _serving(args) as (client, pid, log):
+        client.run(_prepared(client, graph, "fast" if preset == "fast" else "balanced", "small", 0))
+        queue = [_prepared(client, graph, preset, size, variant + 1) for variant in range(args.repeats)]
+        with _watching(pid) as sizes:
+            for variant, prompt in enumerate(queue, 1):
+                timings.append(_seconds_by_node(client, prompt))
+                beside.append(_library_seconds(bench, size, variant))
+        (loading,) = _PLUGIN_IMPORT.findall(log.read_text())
     ours = [name for name, one in queue[0].items() if one["class_type"].startswith("Hair")]
     seconds = medians(
         [{name: run[name] for name in ours} | {"all": sum(run[name] for name in ours)} for run in timings]
@@ -111,3 +122,17 @@ def all_in_one(args: Namespace, preset: str, size: str) -> Iterator[Line]:
 
 def five_stages(args: Namespace, preset: str, size: str) -> Iterator[Line]:
     return _measure(args, prompts.five_stages(), preset, size)
+
+
+def frames(args: Namespace, preset: str) -> Iterator[Line]:
+    """Hair Transfer on a short and a long batch of one 1080p frame. The slope counts the frames' own tensor too."""
+    peaks = []
+    for count in _FRAMES:
+        with _serving(args) as (client, pid, _), _watching(pid) as sizes:
+            prompt = _prepared(client, prompts.all_in_one(), preset, "small", 0)
+            prompt["frame"] = node("LoadImage", image=client.upload(ImageOps.pad(picture(SOURCE), (1920, 1080))))
+            prompt["source"] = node("RepeatImageBatch", image=["frame", 0], amount=count)
+            seconds = _seconds_by_node(client, prompt)["transfer"]
+        peaks.append(max(sizes))
+    slope = 1024 * (peaks[1] - peaks[0]) / (_FRAMES[1] - _FRAMES[0])
+    yield Line(f"each of {count} like frames", seconds / count, peaks[1], note=f"{slope:.0f} MiB more for each")

@@ -21,10 +21,6 @@ from hair_pipeline.io.form import from_pillow
 from hair_pipeline.models import load_models
 from hair_pipeline.pipeline import Options, Run, run_stages
 from hair_pipeline.presets import PRESETS, Preset
-from hair_pipeline.stages.blend import blend
-from hair_pipeline.stages.inpaint import inpaint
-from hair_pipeline.stages.objective import Shape, objective_mask
-from hair_pipeline.stages.paste import paste_back
 
 STAGES = ("crop_head", "embed_all", "align", "objective_mask", "inpaint", "blend", "paste_back")
 
@@ -75,22 +71,6 @@ class Bench:
             return clocked("all", work), seconds
 
 
-def _edits(bench: Bench, run: Run) -> Iterator[Line]:
-    """What ComfyUI runs again after a change to the mask, and after a change of colour."""
-    models, settings, painted = bench.models, bench.options.settings, Shape(run.result.hair.roll(12, 2), "add")
-
-    def repaint() -> None:
-        objective = objective_mask(models, run.source, run.aligned, painted)
-        inpainted = inpaint(models, run.source, objective, settings.inpaint)
-        paste_back(blend(models, inpainted, run.aligned, objective, settings.blend))
-
-    def recolour() -> None:
-        paste_back(blend(models, run.inpainted, run.aligned, run.objective, settings.blend, (0.55, 0.2, 0.1)))
-
-    yield Line("mask repainted", bench.time(repaint))
-    yield Line("colour changed", bench.time(recolour))
-
-
 def pair(args: Namespace, preset: str, size: str) -> Iterator[Line]:
     bench, image = Bench(args, preset), picture(SOURCE, size)
     source, reference, pixels = from_pillow(image), from_pillow(picture(REFERENCE)), megapixels(image)
@@ -104,10 +84,6 @@ def pair(args: Namespace, preset: str, size: str) -> Iterator[Line]:
     yield Line("two new photos", seconds.pop("all"), *bench.peaks(), pixels)
     yield from (Line(f"of which `{name.removesuffix('_all')}`", value) for name, value in seconds.items())
 
-    if size == "small" and preset in ("fast", "balanced"):  # the presets that people explore with
-        again = partial(run_stages, bench.models, run.source, run.reference, bench.options)
-        yield Line("both already embedded", bench.time(again))
-        yield from _edits(bench, run)
     with TemporaryDirectory() as folder:
         path = Path(folder) / "result.jpg"
         yield Line("writing it as a JPEG", bench.time(partial(write_photo, run.result.photo, path)))

@@ -18,23 +18,27 @@ from table import markdown
 
 from hair_pipeline.presets import PRESETS
 
+PAIRS = Path(__file__).resolve().parents[2] / "shared" / "data" / "everyday.csv"
 YARDSTICK = "yardstick"
 ROWS = [
     *(f"{way}/{preset}/{size}" for way, preset, size in product(("library", "command", "comfy"), PRESETS, SIZES)),
     *(f"{way}/{preset}/small" for way, preset in product(("references", "nodes"), PRESETS)),
+    *(f"{way}/{preset}" for way, preset in product(("pairs", "frames"), PRESETS)),
     "start",
 ]
 DEFAULT = [
     "start",
+    "pairs/balanced",
+    "pairs/fast",
     "library/fast/small",
     "library/balanced/*",
     "library/best/small",
-    "references/fast/small",
     "command/fast/small",
     "command/balanced/small",
     "command/balanced/24mp",
     "comfy/balanced/24mp",
     "nodes/balanced/small",
+    "frames/fast",
 ]
 # The module and function that measure each kind of row.
 WAYS = {
@@ -45,6 +49,8 @@ WAYS = {
     "command": ("command", "pair"),
     "comfy": ("comfyui", "all_in_one"),
     "nodes": ("comfyui", "five_stages"),
+    "pairs": ("pairs", "pairs"),
+    "frames": ("comfyui", "frames"),
 }
 
 
@@ -62,6 +68,7 @@ def parse() -> argparse.Namespace:
     add("--device", default="cpu", help="cpu (the default), cuda, cuda:1 or mps")
     add("--repeats", type=positive, default=1, metavar="N", help="give the median of N timings (default: 1)")
     add("--references", type=positive, default=3, metavar="N", help="for one source against many (default: 3)")
+    add("--pairs", type=Path, default=PAIRS, metavar="CSV", help="the table of the `pairs` rows, as for `batch`")
     add("-o", "--output", type=Path, metavar="FILE", help="also write the table there, anew after each row")
     add("--measure", help=argparse.SUPPRESS)  # how this script calls itself for a row
     args = parser.parse_args()

@@ -11,8 +11,8 @@ Mirror = Literal["never", "auto", "always"]
 
 @dataclass(frozen=True)
 class EmbedSettings:
-    steps: int = 8  # on W+
-    feature_steps: int = 2  # on F
+    steps: int = 4  # on W+
+    feature_steps: int = 0  # on F
     rate: float = 0.1
     pixel_weight: float = 1.0
     perceptual_weight: float = 1.0
@@ -24,7 +24,7 @@ class EmbedSettings:
 
 @dataclass(frozen=True)
 class AlignSettings:
-    steps: int = 12
+    steps: int = 4
     flow_steps: int = 40
     rate: float = 0.1
     pose_weight: float = 1.0
@@ -37,7 +37,7 @@ class AlignSettings:
 
 @dataclass(frozen=True)
 class InpaintSettings:
-    steps: int = 10
+    steps: int = 6
     rate: float = 0.07
     label_weight: float = 1.0
     keep_weight: float = 1.0
@@ -69,9 +69,9 @@ class Preset:
 DEFAULT_PRESET = "balanced"
 PRESETS = {
     "fast": Preset(
-        EmbedSettings(steps=1, feature_steps=0),
+        EmbedSettings(steps=1),
         AlignSettings(steps=1, flow_steps=24),
-        InpaintSettings(steps=4),
+        InpaintSettings(steps=3),
         BlendSettings(resolution=384),
     ),
     "balanced": Preset(),

@@ -68,16 +68,20 @@ def paired(**batches: Sequence[Any]) -> list[tuple[Any, ...]]:
     return [tuple(batch[index % len(batch)] for batch in batches.values()) for index in range(count)]
 
 
-def each[T](work: Callable[..., T], **batches: Sequence[Any]) -> tuple[T, ...]:
-    """Call `work` with the items that are `paired`. An error names its image."""
-    rows, results = paired(**batches), []
+def one_by_one[T](work: Callable[..., T], **batches: Sequence[Any]) -> Iterator[T]:
+    """Call `work` with the items that are `paired`, as each result is asked for. An error names its image."""
+    rows = paired(**batches)
     for index, row in enumerate(rows):
         obey_cancel()
         try:
-            results.append(work(*row))
+            yield work(*row)
         except HairError as error:
             raise HairError(named(str(error), index, len(rows))) from error
-    return tuple(results)
+
+
+def each[T](work: Callable[..., T], **batches: Sequence[Any]) -> tuple[T, ...]:
+    """All results of `one_by_one`."""
+    return tuple(one_by_one(work, **batches))
 
 
 def each_face[T](work: Callable[..., T], **batches: Sequence[Any]) -> Batch[T]:

@@ -1,7 +1,7 @@
 """ComfyUI's tensors to the library's values, and back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -64,17 +64,29 @@ def to_shapes(mask: Tensor | None, mode: MaskMode, keep_hat: bool, remove_headsc
     return [Shape(one, mode, keep_hat=keep_hat, remove_headscarf=remove_headscarf) for one in to_masks(mask, "mask")]
 
 
-def to_photos(images: Tensor, transparency: Tensor | None = None) -> tuple[Photo, ...]:
-    """An IMAGE, and a MASK of any size that is 1 where it is transparent, as Load Image gives it."""
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One image of a batch. Its photo is a copy, so a long batch makes each only while it is worked on."""
 
-    def cut_out(image: Tensor, clear: Tensor | None) -> Photo:
-        photo = to_photo(image)
-        if clear is None:
+    image: Tensor  # [H, W, C]
+    clear: Tensor | None  # [1, 1, h, w]
+
+    def photo(self) -> Photo:
+        photo = to_photo(self.image)
+        if self.clear is None:
             return photo
-        alpha = 1 - resize(clear, photo.size).clamp(0, 1)
+        alpha = 1 - resize(self.clear, photo.size).clamp(0, 1)
         return replace(photo, alpha=alpha if photo.alpha is None else alpha.minimum(photo.alpha))
 
-    return each(cut_out, photos=images.unbind(), transparency=to_masks(transparency, "transparency"))
+
+def to_frames(images: Tensor, transparency: Tensor | None = None) -> tuple[Frame, ...]:
+    """An IMAGE, and a MASK of any size that is 1 where it is transparent, as Load Image gives it."""
+    return each(Frame, photos=images.unbind(), transparency=to_masks(transparency, "transparency"))
+
+
+def to_photos(images: Tensor, transparency: Tensor | None = None) -> tuple[Photo, ...]:
+    """The photos of `to_frames`."""
+    return each(Frame.photo, photos=to_frames(images, transparency))
 
 
 def to_head(models: Models, photo: Photo, face: int = 0, hair: Tensor | None = None) -> Head | Faceless:
@@ -152,6 +164,6 @@ def no_mask(photo: Photo) -> Tensor:
     return blank(1, 1, *photo.size)
 
 
-def transparency_of(photos: Iterable[Photo]) -> Tensor:
-    """A MASK that is 1 where photos of one size are transparent."""
-    return mask_batch(no_mask(photo) if photo.alpha is None else 1 - photo.alpha for photo in photos)
+def transparency_of(photo: Photo) -> Tensor:
+    """[1, 1, H, W]: 1 where a photo is transparent."""
+    return no_mask(photo) if photo.alpha is None else 1 - photo.alpha

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import folder_paths
+import torch
 import torch.nn.functional as F
 from comfy_api.latest import io, ui
 from torch import Tensor
@@ -14,7 +15,7 @@ from ..hair_pipeline import canvas
 from ..hair_pipeline.io.form import blank, to_pillow
 from ..hair_pipeline.lifting import flattened
 from ..hair_pipeline.values import Head, Latent, Objective, Result
-from .batches import Batch, Faceless, made_by, named
+from .batches import Batch, Faceless, made_by, named, one_by_one
 from .convert import image_batch, mask_batch, no_mask, transparency_of, with_alpha
 
 if TYPE_CHECKING:
@@ -80,14 +81,36 @@ def finished(one: Result | Faceless) -> Result:
     return Result(one.photo, no_mask(one.photo), no_mask(one.photo), one.notes) if isinstance(one, Faceless) else one
 
 
-def result_output(batches: Sequence[Batch[Result]]) -> io.NodeOutput:
-    """The lists of `sockets.result_outputs`, with the photos and their warnings shown in the node."""
-    done = [[finished(one) for one in batch] for batch in batches]
-    results = [result for batch in done for result in batch]
-    return io.NodeOutput(
-        [image_batch(with_alpha(result.photo) for result in batch) for batch in done],
-        [mask_batch(result.hair for result in batch) for batch in done],
-        [mask_batch(result.uncovered for result in batch) for batch in done],
-        [transparency_of(result.photo for result in batch) for batch in done],
-        ui=images(flattened(result.photo) for result in results) | notes([result.notes for result in results]),
-    )
+class _Stack:
+    """An IMAGE, or with one channel a MASK, that is filled picture by picture. Memory is taken as it is written."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.tensor = count, torch.empty(0)
+
+    def put(self, index: int, picture: Tensor) -> None:
+        """`picture` is [1, C, H, W]."""
+        image = picture[0].movedim(0, -1).squeeze(2)
+        if index == 0:
+            self.tensor = blank(self.count, *image.shape)
+        if (rows := picture[0].amax((0, 2)).nonzero()).numel():
+            span = slice(int(rows[0]), int(rows[-1]) + 1)
+            self.tensor[index, span] = image[span]
+
+
+def result_output(work: Callable[[Any], Result | Faceless], batches: Sequence[Sequence[Any]]) -> io.NodeOutput:
+    """The lists of `sockets.result_outputs` for every item's result, which is shown in the node with its warnings.
+
+    Only one result is held beside the outputs.
+    """
+    results = map(finished, one_by_one(work, items=[item for batch in batches for item in batch]))
+    outputs, shown, warnings = [[_Stack(len(batch)) for _ in range(4)] for batch in batches], [], []
+    for stacks, batch in zip(outputs, batches, strict=True):
+        for index in range(len(batch)):
+            result = next(results)
+            photo, clear = result.photo, transparency_of(result.photo)
+            for stack, picture in zip(stacks, (with_alpha(photo), result.hair, result.uncovered, clear), strict=True):
+                stack.put(index, picture)
+            shown.append(_for_browser(flattened(photo)))
+            warnings.append(result.notes)
+    lists = ([stack.tensor for stack in stacks] for stacks in zip(*outputs, strict=True))
+    return io.NodeOutput(*lists, ui={"images": shown} | notes(warnings))

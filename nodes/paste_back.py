@@ -4,7 +4,7 @@ from comfy_api.latest import io
 
 from ..hair_pipeline.values import Latent
 from . import display, host, sockets
-from .batches import Batch, Faceless, each_in_lists, models_of
+from .batches import Batch, Faceless, models_of
 
 
 class PasteBack(io.ComfyNode):
@@ -25,5 +25,4 @@ class PasteBack(io.ComfyNode):
         with host.working(models_of(blended[0])):
             from ..hair_pipeline.stages.paste import paste_back
 
-            results = each_in_lists(lambda one: one if isinstance(one, Faceless) else paste_back(one), blended)
-            return display.result_output(results)
+            return display.result_output(lambda one: one if isinstance(one, Faceless) else paste_back(one), blended)

@@ -12,7 +12,7 @@ from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.io.paths import inside
 from . import folders, sockets
 from .batches import each
-from .convert import image_batch, read_srgb, to_photo, transparency_of
+from .convert import image_batch, mask_batch, read_srgb, to_photo, transparency_of
 
 NO_FOLDER = "(none)"
 
@@ -66,7 +66,7 @@ class PhotoList(io.ComfyNode):
         found = each(lambda one: to_photo(one) if torch.is_tensor(one) else read_srgb(one), photos=connected + files)
         return io.NodeOutput(
             [image_batch([photo.pixels]) for photo in found],
-            [transparency_of([photo]) for photo in found],
+            [mask_batch([transparency_of(photo)]) for photo in found],
             ui={"hair_info": [f"{number}: {path.name}" for number, path in enumerate(files, len(connected) + 1)]},
         )
 

@@ -6,10 +6,10 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..hair_pipeline.changes import LONGEST_TRIM, VOLUMES, Restyle
-from ..hair_pipeline.values import Photo, Result
+from ..hair_pipeline.values import Result
 from . import display, host, sockets
-from .batches import Faceless, calls, each_in_lists
-from .convert import as_source, to_head, to_photos
+from .batches import Faceless, calls
+from .convert import Frame, as_source, to_frames, to_head
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
@@ -45,17 +45,18 @@ class RestyleHair(io.ComfyNode):
     def execute(cls, models: list[Models] | None = None, **lists: list[Any]) -> io.NodeOutput:
         with host.working(models[0] if models else None) as loaded:
             jobs = [_jobs(**call) for call in calls(lists)]
-            return display.result_output(each_in_lists(lambda job: _run(loaded, *job), jobs))
+            return display.result_output(lambda job: _run(loaded, *job), jobs)
 
 
 def _jobs(
     photo: Tensor, face: int = 0, transparency: Tensor | None = None, **change: Any
-) -> list[tuple[Photo, int, Restyle]]:
-    return [(one, face, Restyle(**change)) for one in to_photos(photo, transparency)]
+) -> list[tuple[Frame, int, Restyle]]:
+    return [(one, face, Restyle(**change)) for one in to_frames(photo, transparency)]
 
 
-def _run(models: Models, photo: Photo, face: int, change: Restyle) -> Result | Faceless:
+def _run(models: Models, frame: Frame, face: int, change: Restyle) -> Result | Faceless:
     from ..hair_pipeline.restyling import restyle
 
+    photo = frame.photo()
     head = as_source(to_head(models, photo, face))
     return head if isinstance(head, Faceless) else restyle(photo, change, models, face or None, progress=host.progress)

@@ -9,7 +9,7 @@ from ..hair_pipeline.changes import RETOUCH_SIDES
 from ..hair_pipeline.values import Photo, Result
 from . import display, host, sockets
 from .batches import Batch, calls, each_in_lists, made_by, models_of, paired
-from .convert import image_batch, mask_batch, to_masks, to_photos
+from .convert import image_batch, mask_batch, to_frames, to_masks, to_photos
 
 if TYPE_CHECKING:
     from ..hair_pipeline.models import Models
@@ -97,5 +97,5 @@ class StitchRetouch(io.ComfyNode):
             from ..hair_pipeline.retouch import stitch_retouch
 
             rows = paired(crop=crop, retouched=retouched)
-            jobs = [paired(crop=crops, retouched=to_photos(images)) for crops, images in rows]
-            return display.result_output(each_in_lists(lambda job: stitch_retouch(job[0], job[1], models), jobs))
+            jobs = [paired(crop=crops, retouched=to_frames(images)) for crops, images in rows]
+            return display.result_output(lambda job: stitch_retouch(job[0], job[1].photo(), models), jobs)

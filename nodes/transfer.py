@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from comfy_api.latest import io
@@ -15,10 +15,12 @@ from . import display, host, settings, sockets
 from .batches import Faceless, blaming, calls, each_in_lists, paired
 from .convert import (
     AnyColour,
+    Frame,
     MaskMode,
     as_source,
     dye_of,
     to_colours,
+    to_frames,
     to_head,
     to_masks,
     to_photos,
@@ -75,23 +77,24 @@ class Transfer(io.ComfyNode):
         cls, models: list[Models] | None = None, other_views: Sequence[Tensor] = (), **lists: list[Any]
     ) -> io.NodeOutput:
         with host.working(models[0] if models else None) as loaded:
-            photos = cache(to_photos)  # one copy of a photo, however many others it goes with
+            # One copy of a photo, however many others it goes with.
+            frames, photo_of = cache(to_frames), lru_cache(maxsize=2)(Frame.photo)
             views = tuple(view for batch in other_views for view in to_photos(batch))
-            jobs = [_jobs(loaded, photos, views, **call) for call in calls(lists)]
-            checked = each_in_lists(lambda job: _checked(loaded, job), jobs)
-            return display.result_output(each_in_lists(lambda job: _run(loaded, job), checked))
+            jobs = [_jobs(loaded, frames, views, **call) for call in calls(lists)]
+            each_in_lists(partial(_check, loaded, photo_of), jobs)
+            return display.result_output(partial(_run, loaded, photo_of), jobs)
 
 
 @dataclass(frozen=True)
 class _Job:
-    source: Photo
-    reference: Photo | None  # None where only the colour changes, and `options` holds it
+    source: Frame
+    reference: Frame | None  # None where only the colour changes, and `options` holds it
     options: Options
 
 
 def _jobs(
     models: Models,
-    photos: Callable[[Tensor, Tensor | None], Sequence[Photo]],
+    frames: Callable[[Tensor, Tensor | None], Sequence[Frame]],
     other_views: tuple[Photo, ...],
     source: Tensor,
     reference: Tensor | None = None,
@@ -128,9 +131,9 @@ def _jobs(
     elif reference is None:
         raise HairError("Connect a reference for a new haircut, or a colour to dye the source's own.")
     with blaming("Source"):
-        sources = photos(source, transparency)
+        sources = frames(source, transparency)
     with blaming("Reference"):
-        references = [None] if reference is None else photos(reference, None)
+        references = [None] if reference is None else frames(reference, None)
     rows = paired(
         source=sources,
         reference=references,
@@ -145,23 +148,26 @@ def _jobs(
     return jobs
 
 
-def _checked(models: Models, job: _Job) -> _Job | Faceless:
+def _check(models: Models, photo_of: Callable[[Frame], Photo], job: _Job) -> None:
     """Raise whatever the photos would raise later, when other jobs' work would be lost with it."""
+    with blaming("Source"):
+        source = photo_of(job.source)
+        if job.options.face is not None:
+            to_head(models, source, job.options.face)
     if job.reference is not None:
         with blaming("Reference"):
-            head = to_head(models, job.reference, job.options.reference_face or 0, job.options.reference_mask)
+            options = job.options
+            head = to_head(models, photo_of(job.reference), options.reference_face or 0, options.reference_mask)
             if isinstance(head, Faceless):
                 raise HairError(head.reason)
-            if job.options.take == "colour":
+            if options.take == "colour":
                 with_hair(head)
-    with blaming("Source"):
-        head = as_source(to_head(models, job.source, job.options.face or 0))
-    return head if isinstance(head, Faceless) else job
 
 
-def _run(models: Models, job: _Job | Faceless) -> Result | Faceless:
+def _run(models: Models, photo_of: Callable[[Frame], Photo], job: _Job) -> Result | Faceless:
     from ..hair_pipeline.pipeline import run_stages
 
-    if isinstance(job, Faceless):
-        return job
-    return run_stages(models, job.source, job.reference or job.source, job.options, host.progress).result
+    source = photo_of(job.source)
+    if isinstance(head := as_source(to_head(models, source, job.options.face or 0)), Faceless):
+        return head
+    return run_stages(models, source, photo_of(job.reference or job.source), job.options, host.progress).result

@@ -44,12 +44,12 @@ def _usable(objective: Objective, surfaces: Tensor, hole: Tensor) -> Tensor:
 
 
 def texture_fill(painted: Tensor, objective: Objective) -> tuple[Tensor, Patches]:
-    """`painted` is the RGB map of the bare source. Only what the new hair leaves in view is filled."""
+    """`painted` is the RGB map of the bare source."""
     head, hole = objective.head, (objective.removed > 0.02).float()
     surfaces = torch.cat([among(objective.amodal, *surface) for surface in _SURFACES])
     (clothes, _, skin), anywhere = surfaces.split(1), surfaces.sum(0, keepdim=True)
     usable = _usable(objective, surfaces, hole)
-    wanted = hole * head.inside * anywhere * (1 - erode((objective.hair > 0.5).float(), 8))
+    wanted = hole * head.inside * anywhere
 
     light = log_colour(painted)
     motifs, threads = (

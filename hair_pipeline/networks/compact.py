@@ -3,18 +3,21 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..imaging.filters import Size, size_of
 from .generator import ON_CROP, Generator, Place
 from .openvino_ir import read_constants
 
 _EARLY_BLOCKS = 3
-_BANDED_BLOCKS = 2  # the last ones run band by band: memory for their whole maps would be mapped anew at each step
-_BAND, _HALO = 32, 2  # rows of the map that enters them
+_TILED_BLOCKS = range(5, 7)  # memory for their whole maps would be mapped anew at each step
+_TILE, _HALO, _PER_CELL = 32, 2, 4  # pixels of the map that enters them
+_ZOOM = 8  # of the picture, against that map
 
 
 class _Gain(nn.Module):
@@ -53,7 +56,10 @@ class _Conv(nn.Module):
         x = x.contiguous(memory_format=torch.channels_last)
         if self.depthwise is not None:
             x = F.conv2d(x, self.depthwise, padding=1, groups=len(self.depthwise))
-        x = F.conv2d(x, dense, self.bias, padding=dense.shape[-1] // 2)
+        if dense.shape[-1] == 1:  # on one thread, a convolution of this size takes twice as long
+            x = F.linear(x.permute(0, 2, 3, 1), dense.flatten(1), self.bias).permute(0, 3, 1, 2)
+        else:
+            x = F.conv2d(x, dense, self.bias, padding=dense.shape[-1] // 2)
         return F.leaky_relu_(x.add_(place.noise(self.noise, x)), 0.2)
 
 
@@ -122,15 +128,28 @@ class CompactGenerator(Generator):
         rows = w.unbind(1)
         return self._run(self.stem(self.start, rows[0], ON_CROP), rows, range(_EARLY_BLOCKS), ON_CROP)
 
-    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP) -> Tensor:
-        rows, late = w.unbind(1), range(_EARLY_BLOCKS, len(self.blocks))
-        x = self._run(f, rows, late[:-_BANDED_BLOCKS], place)
-        height, zoom, bands = x.shape[2], 2**_BANDED_BLOCKS, []
-        out = self.out_gain(rows[-1])
-        for top in range(0, height, _BAND):
-            start, stop = max(top - _HALO, 0), min(top + _BAND + _HALO, height)
-            lower = replace(place, top=place.top + start * f.shape[2] / height)
-            band = self._run(x[:, :, start:stop], rows, late[-_BANDED_BLOCKS:], lower)
-            band = F.conv2d(band * out, self.out_weight, self.out_bias)
-            bands.append(band[:, :, zoom * (top - start) : zoom * (top - start + _BAND)])
-        return _inverse_haar(torch.cat(bands, 2).float(), self.haar.new_ones(1, 12, 1, 1), self.haar) / 2 + 0.5
+    def _tile(self, x: Tensor, rows: Sequence[Tensor], place: Place, top: int, left: int, size: Size) -> Tensor:
+        """[B, 3, H, W] from the part of `x` of this `size`, which enters the tiled blocks."""
+        above, beside = min(top, _HALO), min(left, _HALO)
+        part = x[:, :, top - above : top + size[0] + _HALO, left - beside : left + size[1] + _HALO]
+        corner = replace(
+            place, top=place.top + (top - above) / _PER_CELL, left=place.left + (left - beside) / _PER_CELL
+        )
+        part = self._run(part, rows, _TILED_BLOCKS, corner)
+        part = F.conv2d(part * self.out_gain(rows[-1]), self.out_weight, self.out_bias).float()
+        part = _inverse_haar(part, self.haar.new_ones(1, 12, 1, 1), self.haar)
+        return part[:, :, _ZOOM * above : _ZOOM * (above + size[0]), _ZOOM * beside : _ZOOM * (beside + size[1])]
+
+    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP, wanted: Tensor | None = None) -> Tensor:
+        rows = w.unbind(1)
+        x = self._run(f, rows, range(_EARLY_BLOCKS, _TILED_BLOCKS.start), place)
+        (height, width), cells = size_of(x), None if wanted is None else wanted[0, 0].cpu()
+        size = _TILE, _TILE if x.is_cpu else width  # a GPU waits for its work to be launched
+        picture = torch.zeros(len(x), 3, _ZOOM * height, _ZOOM * width, device=x.device)
+        for top, left in product(range(0, height, size[0]), range(0, width, size[1])):
+            spans = (top, top + size[0]), (left, left + size[1])
+            if cells is None or cells[tuple(slice(a // _PER_CELL, b // _PER_CELL) for a, b in spans)].any():
+                picture[..., *(slice(_ZOOM * a, _ZOOM * b) for a, b in spans)] = self._tile(
+                    x, rows, place, top, left, size
+                )
+        return picture.div_(2).add_(0.5)

@@ -51,5 +51,8 @@ class Generator(nn.Module, ABC):
         """[B, rows, 512] codes to F, [B, 512, 32, 32]."""
 
     @abstractmethod
-    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP) -> Tensor:
-        """F of any extent [B, 512, h, w] and [B, rows, 512] codes to RGB near 0..1, size / 32 pixels a cell."""
+    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP, wanted: Tensor | None = None) -> Tensor:
+        """F of any extent [B, 512, h, w] and [B, rows, 512] codes to RGB near 0..1, size / 32 pixels a cell.
+
+        Cells that are zero in the [1, 1, h, w] mask `wanted` may be left out.
+        """

@@ -178,7 +178,7 @@ class StyleGan2(Generator):
             rgb = self.enlarge[level - 1](rgb) + self.to_rgb[level](x, w[:, 2 * level + 1])
         return rgb
 
-    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP) -> Tensor:
+    def render(self, f: Tensor, w: Tensor, place: Place = ON_CROP, wanted: Tensor | None = None) -> Tensor:
         # The layers before F add to the picture directly, so their share is drawn again from the codes.
         x = self.convs[0](self.start, w[:, 0])
         coarse = self._paint(x, w, self.to_rgb[0](x, w[:, 1]), range(1, _EARLY_BLOCKS))

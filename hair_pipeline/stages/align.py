@@ -85,7 +85,7 @@ def _chosen_side(
     nearer = abs(ours - theirs) - abs(ours + theirs) > _MIRROR_GAIN
     if not (mirror == "always" or (nearer and (mirror == "auto" or settings.mirror))):
         return reference
-    quick = EmbedSettings(steps=settings.steps // 2, feature_steps=0)
+    quick = EmbedSettings(steps=settings.steps // 2)
     return embed(models, mirror_head(reference.head), quick, reference.seed, progress)
 
 

@@ -18,14 +18,14 @@ from ..hair.plate import paint_plate
 from ..hair.unmixing import unmix
 from ..hair.warping import HairLayer, warp_hair
 from ..imaging import affine
-from ..imaging.filters import resize
+from ..imaging.filters import dilate, resize
 from ..labels import FACE, Label, among
 from ..models import Models
 from ..presets import BlendSettings
 from ..values import Blended, Head, Inpainted, Latent, Objective, Overlay, Progress, silent
 from ..window import Window
 from .colouring import Colour, Dyeing, Dyer, own_hair
-from .drawing import encode, refine
+from .drawing import encode, refine, rendered
 from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
 from .wiring import expect_generator, expect_head, same_head
@@ -41,9 +41,11 @@ def check_detail(detail: float) -> None:
 
 
 def hair_window(objective: Objective) -> Window:
-    """Around the head and all that changes."""
+    """Around the head and all that changes, as far as the photo reaches."""
     changed = objective.hair.maximum(objective.removed).maximum(among(objective.amodal, *FACE))
-    return Window.around(changed > 0.01, _STRAY, sizes=10)
+    if objective.zone is not None:
+        changed = changed * dilate(objective.zone, _STRAY)
+    return Window.around(changed * objective.head.inside > 0.01, _STRAY, sizes=10)
 
 
 def working_scale(head: Head, resolution: int) -> int:
@@ -102,7 +104,7 @@ def draw(
     refine(drawing, settings, progress)
     progress(_DRAWING, 0, 2, lambda: drawing.view().sketch.image)
     view, per_cell = drawing.view(), window.per_cell(layer.alpha)
-    render = resize(view.full, window.size(per_cell), sharp=True).clamp_(0, 1)
+    render = rendered(view, draft, window.size(per_cell))
     drawn = unmix(render, resize(view.logits, window.size(canvas.CELL)).softmax(1), draft.hair)
     progress(_DRAWING, 1, 2, lambda: render)
     colour = hair_colour(drawn, layer, window, detail)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..imaging.filters import blur, resize, size_of
-from ..labels import SKINS, Label
+from ..imaging.filters import Size, blur, dilate, resize, resize_labels, size_of
+from ..labels import FLESH, SKINS, Label, among
 from ..losses import grams, perceptual_loss, pixel_loss, style_loss
 from ..models import Models
 from ..networks.draft_encoder import NOISE, Draft
@@ -17,6 +17,7 @@ from ..window import Window
 from .viewer import View, Viewer
 
 _STRIDE = 0.03  # standard deviations in one unit of a step
+_SURROUND = 14  # canvas pixels by which a drawing may leave its draft
 _STAGES_SHARE = 0.25  # of F, where the draft is made up and the earlier stages' latents draw the same thing
 
 
@@ -79,3 +80,10 @@ def refine(drawing: Drawing, settings: BlendSettings, progress: Progress) -> Non
     for steps, full_size in ((settings.steps, settings.full_size), (settings.retouch_steps, True)):
         if steps:
             optimize(drawing_problem(drawing, settings, full_size), steps, settings.rate, progress)
+
+
+def rendered(view: View, draft: Draft, size: Size) -> Tensor:
+    """[1, 3, *size] in 0..1: the view's picture around the draft's hair and skin, and its plain backdrop elsewhere."""
+    wanted = resize(dilate(draft.hair.maximum(among(draft.amodal, *FLESH)), _SURROUND), size_of(view.f)) > 0
+    picture = resize(view.drawn(wanted), size, sharp=True).clamp_(0, 1)
+    return picture.where(resize_labels(wanted, size), resize(draft.image, size))

@@ -80,11 +80,15 @@ class View:
         with reduced_precision(self.f.device):
             return models.fitted.sketch(self.f / models.fitted.feature_scale, late)
 
+    def drawn(self, wanted: Tensor | None) -> Tensor:
+        """[B, 3, H, W] near 0..1: the generator's real picture at its own size, in the `wanted` cells at least."""
+        with reduced_precision(self.f.device):
+            return self.viewer.models.generator.render(self.f, self.w, self.place, wanted).float()
+
     @cached_property
     def full(self) -> Tensor:
-        """[B, 3, H, W] near 0..1: the generator's real picture, at its own resolution."""
-        with reduced_precision(self.f.device):
-            return self.viewer.models.generator.render(self.f, self.w, self.place).float()
+        """All of `drawn`."""
+        return self.drawn(None)
 
     @property
     def image(self) -> Tensor:

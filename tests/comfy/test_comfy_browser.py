@@ -56,7 +56,7 @@ def test_a_template_opens_from_the_menu_and_runs(page, name):
     if name == FINISH:
         unfinished = page.client.pixels(outputs[str(page.with_node("Hair Transfer", "node.id"))])[0]
         face = np.s_[330:440, 320:384]
-        assert changed(picture, unfinished).mean() > 0.01 and (picture[face] == before[face]).all()
+        assert (picture != unfinished).any(-1).mean() > 0.01 and (picture[face] == before[face]).all()
     if name == TWO_PEOPLE:
         assert all(half.mean() > 0.02 for half in np.array_split(changed(picture, before), 2, axis=1))
 

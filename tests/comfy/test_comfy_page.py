@@ -233,7 +233,7 @@ def test_own_photos_arrive_whole_and_failures_are_reported(page, tmp_path):
 
 
 def test_a_click_on_a_swatch_chooses_its_shade(page):
-    start_with(page, COLOUR, "Hair Colour")
+    start_with(page, COLOUR, "HairColour")
     page.look_at("Hair Colour")
     swatches = page.panel("Hair Colour", "swatches")
     assert len(swatches.query_selector_all("button")) == len(SHADES)
