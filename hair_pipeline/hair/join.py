@@ -30,6 +30,7 @@ from .warping import HairLayer
 _STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then come locks, then light and shade
 _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
+_OWN_TINTS = 0.4  # the share of their stray tints that locks keep
 _DYED = (0.1, 0.2)  # hair whose tints differ this much is dyed in several colours, and keeps its own shading whole
 _SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
 
@@ -39,6 +40,12 @@ def _bands(light: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     small = resize(light, size_of(weight))
     broad, locks = spread(small, weight, _LOCKS), blur_within(small, weight + 1e-3, _STRANDS)
     return broad, locks - broad, light - resize(locks, size_of(light))
+
+
+def _tinted(band: Tensor, tint: Tensor, kept: float) -> Tensor:
+    """A [1, 3, H, W] band in the hair's `tint`, but for glints. Other tints are mostly noise and colour grading."""
+    grey = band.mean(1, keepdim=True)
+    return (tint * grey).lerp_(band, smoothstep(grey, 0.1, 0.6).clamp_min_(kept))
 
 
 def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float) -> Tensor:
@@ -57,6 +64,7 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     # Highlights have a tint of their own, which the generator's are given.
     slope = mean_within(own_locks * own_locks.mean(1, keepdim=True), known) + 1e-4
     tint = (slope / slope.mean()).clamp(0.85, 1.15)
+    own_strands, own_locks = _tinted(own_strands, tint, 0), _tinted(own_locks, tint, _OWN_TINTS)
     lacking = own_shading - drawn_shading
     lacking = lacking - mean_within(lacking, weight)
     kept = _OWN_SHADING * (0.4 + 0.6 * blur(layer.seen, 6) + 0.5 * blur(layer.exact, 6))
@@ -145,9 +153,4 @@ def join(
     # The render's roots bring some of the shadow with them.
     cast = (shadow * near + blur(resize(fine, size_of(laid)), 1.4) / 2).clamp_max(0)
     depth = shading(cast, blur(among(labels, *FLESH), 1))
-    light = enlarge(depth).mul_(1 - fine)
-    if objective.zone is None:
-        return bald, Coat(colour, alpha, light)
-    # Where the new hair fades into the old, the old must still lie under it.
-    share = window.of(objective.zone, per_cell)
-    return bald.within(smoothstep(objective.zone, 0.9, 1)), Coat(colour, alpha * share, 1 + (light - 1) * share)
+    return bald, Coat(colour, alpha, enlarge(depth).mul_(1 - fine))
