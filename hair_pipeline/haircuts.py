@@ -95,5 +95,5 @@ def haircut_of(models: Models, latent: Latent, progress: Progress = silent) -> H
         raise HairError("The photo shows no hair, so there is no haircut to save. Save the whole photo instead.")
     # A haircut is on its stand already, but one from Mix may have a share of a photo's codes.
     blank = latent.head if isinstance(latent, Haircut) else _on_stand(models, latent.head)
-    found = embed(models, blank, EmbedSettings(feature_steps=0), latent.seed, progress)
+    found = embed(models, blank, EmbedSettings(), latent.seed, progress)
     return Haircut(blank, found.generator, found.seed, found.w, found.f)

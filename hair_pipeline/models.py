@@ -42,7 +42,7 @@ from .weights.store import head_path, load_head, save_head
 
 _LOG = logging.getLogger(__name__)
 HEADS_MINUTES, DRAFT_MINUTES = 17.0, 30.0  # to fit a generator's heads, and then its draft encoder
-_REMEMBERED = 48  # values of up to about 10 MB; a photo takes three, or five as a source
+_REMEMBERED = 48  # values of up to about 12 MB; a photo takes three, or six as a source
 
 
 class Models(nn.Module):

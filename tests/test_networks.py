@@ -16,14 +16,22 @@ from hair_pipeline.weights.store import head_path
 
 
 @pytest.mark.parametrize("cells", [(32, 32), (11, 19)])
-def test_a_render_in_bands_equals_one_in_a_piece(models, monkeypatch, cells):
+def test_a_render_in_tiles_equals_one_in_a_piece(models, monkeypatch, cells):
     generator = models.generator
     w = generator.map(torch.randn(1, 512, generator=torch.Generator().manual_seed(0)))
     w = w[:, None].expand(-1, generator.rows, -1)
     f = generator.features(w)[..., : cells[0], : cells[1]]
-    banded = generator.render(f, w)
-    monkeypatch.setattr("hair_pipeline.networks.compact._BAND", 10_000)
-    assert torch.allclose(banded, generator.render(f, w), atol=1e-4)
+    tiled = generator.render(f, w)
+    monkeypatch.setattr("hair_pipeline.networks.compact._TILE", 10_000)
+    assert torch.allclose(tiled, generator.render(f, w), atol=1e-4)
+
+
+def test_a_render_of_some_cells_has_those_as_in_the_whole(models, run):
+    f, wanted = run.source.f[..., 20:41, 24:43], torch.zeros(1, 1, 21, 19, dtype=torch.bool)
+    wanted[..., 7:9, 16:] = True
+    part, whole = (models.generator.render(f, run.source.w, wanted=cells) for cells in (wanted, None))
+    assert torch.equal(part[..., 7 * 32 : 9 * 32, 16 * 32 :], whole[..., 7 * 32 : 9 * 32, 16 * 32 :])
+    assert not torch.equal(part, whole)
 
 
 def test_reading_only_the_photos_part_of_the_canvas_finds_the_same_hair(models, example):

@@ -132,3 +132,11 @@ def test_a_given_plate_shows_where_the_old_hair_was_and_nowhere_else(models, sho
     assert difference(result.photo.pixels, shortened.result.photo.pixels, elsewhere) < 0.002
     with pytest.raises(HairError, match="back to the source's size"):
         inpaint(models, source, objective, settings.inpaint, plate=Photo(F.avg_pool2d(green.pixels, 2)))
+
+
+def test_a_persons_plate_is_painted_once_for_all_haircuts(models, shortened, example, monkeypatch):
+    options = Options("fast")
+    run_stages(models, shortened.source, shortened.reference, options)
+    monkeypatch.delattr("hair_pipeline.hair.plate.repainted")
+    other = run_stages(models, shortened.source, example("grey-crop"), options)
+    assert other.result.uncovered.mean() > 0.02

@@ -101,7 +101,7 @@ def test_more_steps_lower_a_stages_loss(models, run, name, stage):
 
 
 def test_heads_that_share_their_steps_embed_alike_in_any_company(run, models, monkeypatch):
-    ours, theirs, settings = run.source.head, run.reference.head, replace(BALANCED.embed, steps=3, feature_steps=0)
+    ours, theirs, settings = run.source.head, run.reference.head, replace(BALANCED.embed, steps=3)
 
     def codes(*heads, steps=3):
         models.memory.clear()
@@ -126,7 +126,7 @@ def test_embedding_brings_the_real_render_nearer_to_the_photo(run, models):
     photo, viewer = canvas.crop_of(run.source.head.image), Viewer(models, full_size=True)
 
     def error(steps):
-        latent = embed(models, run.source.head, replace(BALANCED.embed, steps=steps, feature_steps=0))
+        latent = embed(models, run.source.head, replace(BALANCED.embed, steps=steps))
         return (resize(viewer(latent.w).image, (canvas.CROP,) * 2) - photo).square().mean()
 
     assert error(12) < 0.7 * error(0)

@@ -15,7 +15,6 @@ from ..hair.join import hair_colour, hair_opacity, join
 from ..hair.light import refocus, relight, side_light
 from ..hair.lighting import lighting_of, lit, shadow_of
 from ..hair.plate import paint_plate
-from ..hair.thinning import thinned
 from ..hair.unmixing import unmix
 from ..hair.warping import HairLayer, warp_hair
 from ..hair.zones import confined
@@ -116,7 +115,6 @@ def draw(
     base, coat = join(
         drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
     )
-    coat = thinned(coat, objective, bare, window, float(layer.straight), start.seed)
     if objective.zone is not None:
         base, coat = confined(base, coat, objective.zone)
     progress(_DRAWING, 2, 2, None)
