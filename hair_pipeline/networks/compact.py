@@ -147,9 +147,11 @@ class CompactGenerator(Generator):
         size = _TILE, _TILE if x.is_cpu else width  # a GPU waits for its work to be launched
         picture = torch.zeros(len(x), 3, _ZOOM * height, _ZOOM * width, device=x.device)
         for top, left in product(range(0, height, size[0]), range(0, width, size[1])):
-            spans = (top, top + size[0]), (left, left + size[1])
-            if cells is None or cells[tuple(slice(a // _PER_CELL, b // _PER_CELL) for a, b in spans)].any():
-                picture[..., *(slice(_ZOOM * a, _ZOOM * b) for a, b in spans)] = self._tile(
-                    x, rows, place, top, left, size
-                )
+            bottom, right = top + size[0], left + size[1]
+            if (
+                cells is None
+                or cells[top // _PER_CELL : bottom // _PER_CELL, left // _PER_CELL : right // _PER_CELL].any()
+            ):
+                tile = self._tile(x, rows, place, top, left, size)
+                picture[..., _ZOOM * top : _ZOOM * bottom, _ZOOM * left : _ZOOM * right] = tile
         return picture.div_(2).add_(0.5)
