@@ -8,7 +8,7 @@ from hair_pipeline.hair.zones import forehead
 from hair_pipeline.imaging.filters import dilate, erode, mean_within
 from hair_pipeline.previews import on_photo
 from hair_pipeline.stages.crop import crop_head
-from hair_pipeline.stages.objective import NO_FRINGE
+from hair_pipeline.stages.objective import NO_FRINGE, objective_mask
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +56,8 @@ def test_a_dye_beside_painted_hair_takes_on_all_of_it(models, source, patch):
     options = Options("fast", colour=shade("espresso"), shape=Shape(on_photo(head, patch), "add"))
     pixels = run_stages(models, source, source, options).result.photo.pixels
     assert mean_within(pixels, on_photo(head, erode(head.hair.round(), 6) * below(canvas.CENTRE[1]))).max() < 0.3
+
+
+def test_erasing_ones_own_hair_takes_its_loose_strands_too(models, source):
+    objective = objective_mask(models, source, source, Shape(torch.ones(1, 1, 4, 4), "remove"))
+    assert (objective.zone[objective.removed * source.head.inside > 0.5] > 0.99).all()

@@ -74,12 +74,15 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     trimmed = blur((1 - among(amodal, Label.BACKGROUND)) * (1 - dilate(outer, 3) * skin), 5) < 0.5
     amodal = amodal.masked_fill(trimmed * dilate(outer, 12) * removed * skin > 0.5, Label.BACKGROUND)
 
+    erased = nothing  # where the user wants no hair, not even the source's loose strands
     if shape.mask is not None and shape.mask.any():
         mask = map_of(shape.mask, head)
+        erased = {"replace": 1 - mask, "add": nothing, "remove": mask}[shape.mode]
         hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
         amodal = head.amodal if shape.mode != "add" else amodal
         front = front if shape.mode == "remove" else front * (1 - mask * among(amodal, Label.EAR))
     if shape.edits is not None and shape.edits.any():
+        erased = erased.maximum(map_of(shape.edits > Brush.HAIR, head))
         hair = hair.maximum(painted := map_of(shape.edits == Brush.HAIR, head))
         front = front * (1 - painted * among(amodal, Label.EAR))
         hair = hair * (1 - map_of(shape.edits == Brush.REMOVE, head))
@@ -100,11 +103,12 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     if own:
         hair, removed, front = head.hair, nothing, nothing
     elif same:
-        zone = edited_zone(warp.hair, hair)
+        zone = edited_zone(warp.hair.maximum(removed * erased), hair)
     elif shape.fringe_only:
         zone, removed = fringe_zone(head).maximum(edited_zone(hair.minimum(warp.hair), hair)), nothing
         notes = () if has_fringe(hair, head) else (NO_FRINGE,)
     labels = amodal.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
     if zone is not None:
-        labels = labels.where((zone > 0.5) & ((labels == Label.HAIR) | (removed > 0.5)), head.labels)
+        stays = (head.labels == Label.HAIR) & ((zone < 0.5) | (not same))  # a fringe takes no hair away
+        labels = labels.where(zone > 0.5, amodal).masked_fill(stays, Label.HAIR)
     return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own, notes, zone)

@@ -110,7 +110,7 @@ def test_cancel_half_way_then_run_again(comfy, picture):
 @pytest.mark.parametrize("stage", STAGES)
 def test_cancel_or_no_memory_in_a_stage_leaves_nothing_behind(comfy, whole, stage):
     prompt = only(five_stages(), end=described([stage, 1]))
-    change(prompt, stage, **{"preset": "custom", "preset.steps": 3})
+    change(prompt, stage, **{"preset": "custom", "preset.steps": 2})  # as in no preset, so not remembered
     held = comfy.get("/probe/graphs").json()
     for fault, status in (("cancel", "interrupted"), ("memory", "error")):
         comfy.post("/probe/arm", json={"node": stage, "fault": fault})
