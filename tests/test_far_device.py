@@ -7,7 +7,18 @@ import pytest
 import torch
 from far_device import FAR, FarDevice, is_far, mark
 
-from hair_pipeline import PRESETS, Options, Shape, haircut_of, load_latent, load_models, mix, run_stages, save_latent
+from hair_pipeline import (
+    PRESETS,
+    Options,
+    Shape,
+    haircut_of,
+    layers_of,
+    load_latent,
+    load_models,
+    mix,
+    run_stages,
+    save_latent,
+)
 from hair_pipeline.optimize import Problem
 from hair_pipeline.presets import EmbedSettings
 from hair_pipeline.previews import intermediates, on_photo, preview
@@ -64,13 +75,16 @@ def test_every_stage_and_control_follows_the_models_device(models, example, long
     with FarDevice():
         run = run_stages(models, cut_out, example("turned"), Options("fast", shape=shape, take="shape"))
         dyed = run_stages(models, run.source, run.reference, Options("fast", take="colour", colour=(0.6, 0.2, 0.1)))
-        turned = run_stages(models, run.reference, example("fringe"), Options("fast", skip=frozenset({"inpaint"})))
+        turned = run_stages(
+            models, run.reference, example("fringe"), Options("fast", take="fringe", skip=frozenset({"inpaint"}))
+        )
         save_latent(haircut_of(models, run.reference), tmp_path / "cut.safetensors")
         haircut = load_latent(tmp_path / "cut.safetensors", models)
         mixed = mix(haircut, turned.reference, 0.5, PRESETS["fast"], models=models)
         values = run.source, run.reference, run.aligned, run.objective, run.inpainted, run.blended
         pictures = [*intermediates(models, *values).values(), *map(preview, values)]
+        pictures.append(layers_of(run.blended).hair.pixels)
         pictures.append(on_photo(mixed.head, mixed.head.hair))
     assert run.blended.overlay.beyond is not None and len(turned.aligned.warp.flows) == 2
-    assert all(map(is_far, (run.blended.w, run.blended.overlay.add, haircut.f, mixed.f)))
+    assert all(map(is_far, (run.blended.w, run.blended.base.add, run.blended.coat.colour, haircut.f, mixed.f)))
     assert not any(map(is_far, (*pictures, run.result.photo.pixels, run.result.hair, dyed.result.photo.pixels)))

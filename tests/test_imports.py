@@ -38,7 +38,7 @@ def test_no_modules_form_a_cycle(imports):
 
 def test_the_library_imports_none_of_its_programs(imports):
     def is_program(module):
-        return module.startswith(tuple(f"hair_pipeline.{name}" for name in PROGRAMS))
+        return f"{module}.".startswith(tuple(f"hair_pipeline.{name}." for name in PROGRAMS))
 
     assert any(map(is_program, imports["hair_pipeline.cli.batch"]))
     assert not [(one, other) for one in imports for other in imports[one] if is_program(other) and not is_program(one)]
