@@ -40,6 +40,7 @@ __all__ = [
     "mix",
     "read_mask",
     "read_photo",
+    "render_of",
     "restyle",
     "run_stages",
     "save_latent",

@@ -23,6 +23,7 @@ from .pipeline import run_stages as run_stages
 from .pipeline import transfer as transfer
 from .presets import PRESETS as PRESETS
 from .presets import Preset as Preset
+from .previews import render_of as render_of
 from .restyling import restyle as restyle
 from .retouch import crop_for_retouch as crop_for_retouch
 from .retouch import stitch_retouch as stitch_retouch

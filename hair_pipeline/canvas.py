@@ -32,11 +32,9 @@ def crop_of(picture: Tensor) -> Tensor:
     return picture[..., top : top + side, left : left + side]
 
 
-def around(crop: Tensor, value: float = 0) -> Tensor:
-    """A [..., S, S] picture of the FFHQ crop on a canvas filled with `value`."""
-    return F.pad(
-        crop, [length * crop.shape[-1] // CROP for length in (LEFT, LEFT, TOP, HEIGHT - TOP - CROP)], value=value
-    )
+def around(crop: Tensor) -> Tensor:
+    """A [..., S, S] picture of the FFHQ crop on a canvas of zeros."""
+    return F.pad(crop, [length * crop.shape[-1] // CROP for length in (LEFT, LEFT, TOP, HEIGHT - TOP - CROP)])
 
 
 def on_wide(picture: Tensor, mode: str = "area") -> Tensor:

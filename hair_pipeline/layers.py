@@ -48,7 +48,7 @@ def layers_of(blended: Latent) -> Layers:
     blended = as_blended(blended)
     head, base, coat = blended.head, blended.base, blended.coat
     if coat is None:
-        raise HairError("Only a new haircut has layers, and this result keeps the source's own.")
+        raise HairError("This result has no layers: it keeps the source's own haircut, or is the paper's render.")
     nothing = torch.zeros_like(coat.alpha)
     unchanged = Overlay(torch.ones_like(base.keep), torch.zeros_like(base.add), nothing, nothing, base.window)
     hair = replace(unchanged, add=opaque(coat.colour) * coat.alpha)

@@ -7,6 +7,8 @@ Take = Literal["both", "shape", "colour", "fringe"]
 """What comes from the reference."""
 Mirror = Literal["never", "auto", "always"]
 """Whether the reference is mirrored, which moves its parting. "auto" does it where that pose is much nearer."""
+Method = Literal["ours", "published"]
+"""Which problem a stage solves. docs/paper.md says how they differ."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class EmbedSettings:
     prior_weight: float = 0.003
     feature_weight: float = 0.1
     full_size: bool = False  # judge real renders with VGG, rather than sketches
+    method: Method = "ours"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class AlignSettings:
     shape_weight: float = 1.0
     mirror: bool = False  # makes a `Mirror` of "never" count as "auto"
     full_size: bool = False
+    method: Method = "ours"
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class InpaintSettings:
     label_weight: float = 1.0
     keep_weight: float = 1.0
     full_size: bool = False
+    method: Method = "ours"
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class BlendSettings:
     resolution: int = 768  # the most pixels across the FFHQ crop at which hair is carried
     full_size: bool = False
     retouch_steps: int = 0  # on real renders, after those
+    method: Method = "ours"
 
 
 @dataclass(frozen=True)
@@ -82,9 +88,9 @@ PRESETS = {
         BlendSettings(steps=16, resolution=2048, retouch_steps=6),
     ),
     "paper": Preset(
-        EmbedSettings(steps=1100, feature_steps=250, rate=0.01, prior_weight=0.001, full_size=True),
-        AlignSettings(steps=100, rate=0.01, full_size=True),
-        InpaintSettings(steps=140, rate=0.01, full_size=True),
-        BlendSettings(steps=400, rate=0.01, full_size=True),
+        EmbedSettings(1100, 250, rate=0.01, label_weight=0, prior_weight=0.001, full_size=True, method="published"),
+        AlignSettings(100, rate=0.01, shape_weight=0, full_size=True, method="published"),
+        InpaintSettings(140, rate=0.01, keep_weight=0, full_size=True, method="published"),
+        BlendSettings(400, rate=0.01, full_size=True, method="published"),
     ),
 }

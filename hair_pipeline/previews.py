@@ -9,15 +9,24 @@ from .imaging import affine
 from .imaging.filters import fill, resize, size_of
 from .io.form import blank
 from .labels import colourise
-from .models import Models
+from .models import Models, models_for
 from .stages.objective import warp_of
 from .stages.viewer import Viewer
+from .stages.wiring import expect_generator
 from .values import Aligned, Blended, Head, Inpainted, Latent, Objective
 
 
+@torch.no_grad()
+def render_of(latent: Latent, features: bool = True, models: Models | None = None) -> Tensor:
+    """The generator's picture of the FFHQ crop, from W+ and F, or without `features` from W+ alone."""
+    models = models or models_for(latent)
+    expect_generator(models, latent)
+    view = Viewer(models)(latent.w, canvas.crop_of(latent.f) if features else None, seed=latent.seed)
+    return view.full.clamp(0, 1).cpu()
+
+
 def _render(models: Models, latent: Latent, own_f: bool) -> Tensor:
-    view = Viewer(models)(latent.w, canvas.crop_of(latent.f) if own_f else None)
-    return resize(view.full, (512, 512)).clamp(0, 1).cpu()
+    return resize(render_of(latent, own_f, models), (512, 512))
 
 
 def _carried(aligned: Aligned) -> Tensor:

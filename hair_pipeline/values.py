@@ -83,6 +83,7 @@ class Warp:
     hair: Tensor  # map: the hair's shape
     clear: Tensor  # map: 1 where neither the hair nor the head under it reaches
     front: Tensor  # map: the parts of `onto` that stay in front of the hair
+    amodal: Tensor  # uint8 map: the labels that `onto` takes where its old hair was
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,6 +205,7 @@ class Objective:
     own: bool = False  # the new hair is the source's own, in its own shape
     notes: tuple[str, ...] = ()
     zone: Tensor | None = None  # all that may change, where the rest of the source's hair stays
+    fringe: bool = False  # the zone takes another's hair, rather than more or less of the source's own
 
     @staticmethod
     def bare(head: Head, amodal: Tensor, removed: Tensor) -> Objective:

@@ -18,6 +18,7 @@ from .mix import Mix
 from .objective_mask import ObjectiveMask
 from .paste_back import PasteBack
 from .photo_list import PhotoList
+from .render import Render
 from .restyle import RestyleHair
 from .retouch import CropForRetouch, StitchRetouch
 from .save_latent import SaveLatent
@@ -54,5 +55,6 @@ class HairExtension(ComfyExtension):
             Compare,
             Grid,
             StageSheet,
+            Render,
             HairLayers,
         ]

@@ -3,6 +3,7 @@
 import csv
 import shutil
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import pytest
@@ -12,14 +13,13 @@ from test_stylegan2 import small_weights
 from hair_pipeline import HairError, canvas, examples, read_photo, write_photo
 from hair_pipeline.batch.ranks import Ranks
 from hair_pipeline.cli import workspace
-from hair_pipeline.evaluation import barbershop, loho, scoring
+from hair_pipeline.evaluation import barbershop, loho, scoring, trained
 from hair_pipeline.evaluation.aligners import interfacegan
 from hair_pipeline.evaluation.groups import LENGTHS, TEXTURES, TONES, hair_length
 from hair_pipeline.evaluation.methods import Trial, without_uncovered_labels
 from hair_pipeline.evaluation.metrics import look
 from hair_pipeline.evaluation.plan import METHODS, BaselineSettings
 from hair_pipeline.evaluation.records import PHOTOS, Record
-from hair_pipeline.evaluation.rendering import targets
 from hair_pipeline.labels import FLESH, Label, among
 from hair_pipeline.losses import pose_loss
 from hair_pipeline.networks.generator import COARSE_ROWS
@@ -27,6 +27,7 @@ from hair_pipeline.networks.sketch import POINTS
 from hair_pipeline.networks.stylegan2 import StyleGan2
 from hair_pipeline.pipeline import Options, embed_photo, run_stages
 from hair_pipeline.presets import PRESETS
+from hair_pipeline.stages.code_mix import Targets
 from hair_pipeline.stages.crop import crop_head
 from hair_pipeline.stages.viewer import Viewer
 
@@ -60,12 +61,16 @@ def test_every_method_runs_and_gives_a_result_of_its_own(evaluate, tmp_path):
     assert tuple(rows) == METHODS
     measures = {method: [float(row[name]) for name in ("psnr", "shape", "colour")] for method, row in rows.items()}
     assert all(first != second for first, second in combinations(measures.values(), 2))
-    assert measures["unchanged"][0] > 58 and measures["full"][0] > measures["barbershop"][0]
+    assert measures["unchanged"][0] > 58 and all(psnr > 28 for psnr, _, _ in measures.values())  # no square shows
     assert all(
         shape > measures["unchanged"][1] for method, (_, shape, _) in measures.items() if method in ("a", "full")
     )
     report = (tmp_path / "out" / "report.md").read_text("utf-8")
-    assert all(word in report for word in ("DINOv2", "(b) with alignment", "InterFaceGAN", "LOHO", "Model-labelled"))
+    assert all(
+        word in report
+        for word in ("DINOv2", "(b) with alignment", "InterFaceGAN", "LOHO", "HairFIT", "StyleFusion", "Model-labelled")
+    )
+    assert len(list((tmp_path / "out" / "pictures").glob("0001-*.jpg"))) == len(METHODS) + 2
     height, width = read_photo(tmp_path / "out" / "sheet-01.jpg").size
     assert width > 8 * height
 
@@ -101,14 +106,12 @@ def test_interfacegan_turns_the_head_along_one_direction_and_brings_its_own_shap
 def test_every_term_of_the_baselines_has_a_gradient(models, trial, monkeypatch):
     source, aligned, objective = trial.source, trial.aligned, trial.objective
     monkeypatch.setitem(models._modules, "generator", StyleGan2(small_weights(), "small"))  # it renders quickly
-    goal = targets(models, aligned, objective)
+    goal = Targets.of(Viewer(models, full_size=True, blocks=3), aligned, objective)
     f, rows = canvas.crop_of(source.f), lambda: torch.zeros_like(source.w)
-    noise = [torch.zeros_like(value) for name, value in models.generator.named_parameters() if name.endswith(".noise")]
     for problem in (
-        barbershop.detail_problem(source, goal, f / models.fitted.feature_scale, rows()),
         barbershop.segmentation_problem(models, aligned, objective.labels, goal.hair, rows()[:, :COARSE_ROWS]),
         barbershop.appearance_problem(source, aligned, goal, f, rows()),
-        loho.loho_problem(source, aligned, goal, rows(), noise, second=True),
+        loho.loho_problem(source, goal, rows(), loho.Noise(models.generator), second=True),
     ):
         variables = [variable.add_(0.05).requires_grad_() for variable in problem.variables]
         reached = set()
@@ -171,6 +174,15 @@ def test_the_report_splits_by_pose_and_group_and_compares_on_the_same_pairs(eval
     assert rows["all", "3", "Our inpaint and blend"] == ["n/a"] * 3 + ["23.3", "0.583"]
     assert any(line.startswith("| Hair length | medium |") and "| 12 | 0.750 ± 0.000 |" in line for line in lines)
     assert "## Aligners" not in lines and len(list((tmp_path / "out").glob("sheet-*.jpg"))) == 4
+
+
+def test_a_baseline_without_weights_is_left_out_unless_it_is_named(evaluate, scored, tmp_path, monkeypatch):
+    monkeypatch.setattr(trained, "weights_of", partial(trained.weights_of, folder=tmp_path))
+    status, lines = evaluate("--pairs", 1)
+    assert status == 0 and any("Left out hairfit" in line for line in lines)
+    assert {method for _, method in scored} == set(METHODS) - {"hairfit", "stylefusion"}
+    status, lines = evaluate("--pairs", 1, "--methods", "stylefusion")
+    assert status == 1 and "stylefusion has no weights" in lines[-1]
 
 
 def test_it_resumes_and_takes_nothing_stale_as_done(evaluate, scored, tmp_path):

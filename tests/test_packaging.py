@@ -66,7 +66,9 @@ def test_the_registrys_archive_is_small_and_complete(repository):
     ignored = set(output_of("git", "ls-files", "-zci", "--exclude-from=.comfyignore", cwd=repository).split("\0"))
     archive = tracked - ignored
     needed = ("__init__.py", "hair_pipeline/", "nodes/", "web/", "example_workflows/", "subgraphs/", "requirements.txt")
-    assert {name for name in tracked if name.startswith((*needed, "pyproject.toml", "LICENSE"))} <= archive
+    baselines = {name for name in tracked if name.startswith("hair_pipeline/evaluation/weights/")}
+    assert {name for name in tracked if name.startswith((*needed, "pyproject.toml", "LICENSE"))} - archive == baselines
+    assert len(baselines) == 2
     assert not any(name.startswith(("tests/", "benchmarks/")) for name in archive)
     assert sum((repository / name).stat().st_size for name in archive) < 50e6
 

@@ -9,7 +9,7 @@ from ..errors import HairError
 from ..io.outputs import Outputs
 from ..io.paths import Inputs, as_stored
 from ..presets import DEFAULT_PRESET, PRESETS
-from .plan import BASELINES, FULL, METHODS, BaselineSettings
+from .plan import FULL, METHODS, SLOW, BaselineSettings
 
 if TYPE_CHECKING:
     from ..models import Models
@@ -41,7 +41,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--methods",
         choices=METHODS,
         nargs="+",
-        default=METHODS,
         metavar="NAME",
         help=f"compare {FULL} with only these, of {', '.join(METHODS)}",
     )
@@ -62,6 +61,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report-only", action="store_true", help="run nothing, and report what is done; give the run's other flags")
 
 
+def _methods(named: list[str] | None, generator: str) -> list[str]:
+    """The full method and those named, or else all that have their weights."""
+    from .trained import weights_of
+
+    methods = []
+    for method in (one for one in METHODS if one == FULL or named is None or one in named):
+        if (path := weights_of(method, generator)) is None or path.is_file():
+            methods.append(method)
+        elif named is None:
+            _LOG.warning("Left out %s, which has no weights in %s.", method, path)
+        else:
+            raise HairError(f"{method} has no weights in {path}. docs/training.md says how to train them.")
+    return methods
+
+
 def main(args: Namespace, load_models: Callable[[], Models], progress: Progress) -> int:
     """Score this rank's share of the pairs. Rank 0 then writes the report. Returns the exit status."""
     try:
@@ -76,15 +90,15 @@ def main(args: Namespace, load_models: Callable[[], Models], progress: Progress)
 
     photos = list_photos(args.photos, args.output)
     cases = draw_cases(photos, args.pairs, args.seed)
-    methods = [method for method in METHODS if method == FULL or method in args.methods]
-    quick = [method for method in methods if method not in BASELINES]
-    work = [(case, methods if case.number <= args.baseline_pairs else quick) for case in cases]
     outputs = Outputs(
         args.output, "evaluate", sorted({photo.parent for photo in photos}), Inputs(photos), args.overwrite
     )
     ranks = None if args.report_only else Ranks()
     args.device = ranks.device(args.device) if ranks else args.device
     models = load_models()
+    methods = _methods(args.methods, models.generator.name)
+    quick = [method for method in methods if method not in SLOW]
+    work = [(case, methods if case.number <= args.baseline_pairs else quick) for case in cases]
     records = Records(outputs, models, args.preset, BaselineSettings(args.baseline_steps), args.seed)
 
     failures = []

@@ -1,40 +1,45 @@
 """Our reimplementation of LOHO (Saha, Duke, Shkurti, Taylor and Aarabi, 2021), to follow an alignment."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
 from .. import canvas
-from ..hair.plate import paint_plate
-from ..imaging.filters import blur, dilate, erode, mean_within, resize, size_of
+from ..imaging.filters import erode, mean_within, resize, size_of
 from ..labels import FACE, Label, among
 from ..losses import grams, perceptual_loss, style_loss
 from ..models import Models
 from ..networks.generator import Generator
 from ..optimize import Problem, optimize
-from ..values import Blended, Latent, Objective, Progress, silent
+from ..stages.code_mix import Targets
+from ..stages.viewer import Viewer
+from ..values import Latent, Objective, Photo, Progress, silent
 from .plan import BaselineSettings
-from .rendering import Targets, photo_of_crop, showing, targets
+from .rendering import rendered_on
 
-_STRUCTURE = slice(2, None)  # the deep VGG blocks
+_STRUCTURE = slice(-2, None)  # the deepest VGG blocks
 _APPEARANCE_WEIGHT = 20.0
+_SKETCHES_TO_A_RENDER = 12
 _NOISE_WEIGHT = 0.02
 
 
-class _Renderer(nn.Module):
-    """The generator from codes to RGB, with noise maps that can be changed without touching its own."""
+class Noise(nn.Module):
+    """Changes to a generator's noise maps, in units of their spread, which leave its own untouched."""
 
     def __init__(self, generator: Generator) -> None:
         super().__init__()
         self.generator = generator
-        self.noise = {name: value for name, value in self.named_parameters() if name.endswith(".noise")}
+        self.own = {name: value for name, value in self.named_parameters() if name.endswith(".noise")}
+        self.changes = [torch.zeros_like(own) for own in self.own.values()]
 
-    def forward(self, w: Tensor) -> Tensor:
-        return self.generator.render(self.generator.features(w), w)
+    def forward[T](self, work: Callable[[], T]) -> T:
+        return work()
 
-    def with_noise(self, w: Tensor, changes: list[Tensor]) -> Tensor:
-        """`changes` has one map for each of `noise`, in units of its spread."""
-        pairs = zip(self.noise.items(), changes, strict=True)
-        return torch.func.functional_call(self, {name: own + own.std() * change for (name, own), change in pairs}, (w,))
+    def during[T](self, work: Callable[[], T]) -> T:
+        pairs = zip(self.own.items(), self.changes, strict=True)
+        changed = {name: own + own.std() * change for (name, own), change in pairs}
+        return torch.func.functional_call(self, changed, (work,))
 
 
 def orthogonal(appearance: Tensor, structure: Tensor, variable: Tensor) -> Tensor:
@@ -48,23 +53,18 @@ def _mean_feature(features: list[Tensor], hair: Tensor) -> Tensor:
     return mean_within(features[0], resize(hair, size_of(features[0])))
 
 
-def loho_problem(
-    source: Latent, aligned: Latent, goal: Targets, shift: Tensor, noise: list[Tensor], second: bool
-) -> Problem:
+def loho_problem(source: Latent, goal: Targets, shift: Tensor, noise: Noise, second: bool) -> Problem:
     """Moves `shift`, a whitened change of all rows, and `noise`. The `second` phase adds the look of the hair."""
-    models = goal.viewer.models
-    renderer, hair = _Renderer(models.generator), erode(goal.hair, 3)
-    reference = models.perceptual(photo_of_crop(aligned.head), goal.viewer.blocks)
-    their_hair = canvas.crop_of(aligned.head.hair)
-    look, style = _mean_feature(reference, their_hair), grams(reference, their_hair)
+    space, hair = goal.viewer.models.fitted.space, erode(goal.hair, 3)
+    look, style = _mean_feature(goal.reference, goal.their_hair), grams(goal.reference, goal.their_hair)
     face = goal.kept * canvas.crop_of(among(source.head.labels, *FACE, Label.EAR, Label.NECK))
 
     def terms() -> dict[str, Tensor]:
-        features = goal.viewer.features(renderer.with_noise(models.fitted.space.shifted(source.w, shift), noise))
+        features = noise.during(lambda: goal.viewer(space.shifted(source.w, shift)).features)
         found = {
             "face": perceptual_loss(features, goal.source, face),
             "structure": perceptual_loss(features[_STRUCTURE], goal.aligned[_STRUCTURE], hair),
-            "noise": _NOISE_WEIGHT * torch.stack([change.square().mean() for change in noise]).mean(),
+            "noise": _NOISE_WEIGHT * torch.stack([change.square().mean() for change in noise.changes]).mean(),
         }
         if second:
             appearance = _APPEARANCE_WEIGHT * (_mean_feature(features, hair) - look).square().sum()
@@ -72,7 +72,7 @@ def loho_problem(
             found["style"] = style_loss(grams(features, hair), style)
         return found
 
-    return Problem("LOHO: appearance" if second else "LOHO: structure", [shift, *noise], terms)
+    return Problem("LOHO: appearance" if second else "LOHO: structure", [shift, *noise.changes], terms)
 
 
 @torch.no_grad()
@@ -83,21 +83,13 @@ def loho(
     objective: Objective,
     settings: BaselineSettings,
     progress: Progress = silent,
-) -> Blended:
-    """A latent for Paste Back, whose face and hair in the FFHQ crop are a render."""
-    head, goal = source.head, targets(models, aligned, objective)
-    renderer = _Renderer(models.generator)
-    shift, noise = torch.zeros_like(source.w), [torch.zeros_like(own) for own in renderer.noise.values()]
+) -> Photo:
+    goal = Targets.of(Viewer(models), aligned, objective)
+    shift, noise = torch.zeros_like(source.w), Noise(models.generator)
     for second in (False, True):
-        optimize(loho_problem(source, aligned, goal, shift, noise, second), settings.steps, settings.rate, progress)
+        optimize(loho_problem(source, goal, shift, noise, second), settings.steps, settings.rate, progress)
+    if steps := settings.steps // _SKETCHES_TO_A_RENDER:  # a sketch shows no noise
+        goal = Targets.of(Viewer(models, full_size=True, blocks=4), aligned, objective)
+        optimize(loho_problem(source, goal, shift, noise, second=True), steps, settings.rate / 2, progress)
     w = models.fitted.space.shifted(source.w, shift)
-    render = renderer.with_noise(w, noise)
-
-    # The source's background comes back softly, with its old hair painted out.
-    plate = paint_plate(models, objective)
-    person = blur(dilate(among(objective.labels, *FACE, Label.EAR, Label.HAIR), 1), 2)
-    opacity = person + (1 - person) * plate.cover
-    front, behind = (canvas.crop_of(part) for part in (person / opacity.clamp_min(1e-6), plate.image))
-    image = resize(behind, size_of(render)).lerp(render, resize(front, size_of(render)))
-    f = canvas.around(models.generator.features(w))
-    return Blended(head, source.generator, source.seed, w, f, showing(image, objective, canvas.crop_of(opacity)))
+    return noise.during(lambda: rendered_on(models, source, aligned, objective, w, models.generator.features(w)))

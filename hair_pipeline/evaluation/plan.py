@@ -10,7 +10,8 @@ class Comparison(NamedTuple):
 
 
 FULL = "full"
-BASELINES = {"barbershop": "Barbershop, reimplemented", "loho": "LOHO, reimplemented"}
+SLOW = {"barbershop": "Barbershop, reimplemented", "loho": "LOHO, reimplemented"}
+TRAINED = {"hairfit": "HairFIT, reimplemented", "stylefusion": "StyleFusion, reimplemented"}
 COMPARISONS = (
     Comparison(
         "Ablations",
@@ -32,12 +33,13 @@ COMPARISONS = (
             "interfacegan": "InterFaceGAN",
         },
     ),
-    Comparison("After our alignment", {FULL: "Our inpaint and blend", **BASELINES}),
+    Comparison("Baselines in one pass", {FULL: "Ours", **TRAINED}),
+    Comparison("After our alignment", {FULL: "Our inpaint and blend", **SLOW}),
 )
 METHODS = tuple(dict.fromkeys(method for comparison in COMPARISONS for method in comparison.rows))
 
 
 @dataclass(frozen=True)
 class BaselineSettings:
-    steps: int = 40  # in each phase of Barbershop and LOHO
+    steps: int = 30  # in each phase of Barbershop and LOHO, and of the embedding that they start from
     rate: float = 0.08

@@ -10,11 +10,13 @@ from torch import Tensor
 
 from ..batch.ledger import Ledger
 from ..io.digests import file_digest
+from ..io.files import encode_photo
 from ..io.outputs import Origin, Outputs
 from ..models import Models
 from ..presets import PRESETS
+from ..values import Photo
 from .pairs import Case
-from .plan import BASELINES, BaselineSettings
+from .plan import SLOW, BaselineSettings
 
 PHOTOS = "photos"  # in place of a method: the record of the pair's own photos
 
@@ -37,7 +39,7 @@ class Records:
         self._ledger = Ledger(settings)
 
     def _entry(self, case: Case, method: str) -> tuple[str, Origin]:
-        truth, baselines = case.truth and file_digest(case.truth), method in BASELINES and asdict(self.baselines)
+        truth, baselines = case.truth and file_digest(case.truth), method in SLOW and asdict(self.baselines)
         origin = self._ledger.origin(case.source, case.reference, truth, baselines)
         return f"records/{case.number:04}-{method}.safetensors", origin
 
@@ -53,6 +55,11 @@ class Records:
         tensors = {"features": record.features.cpu().contiguous(), "pictures": record.pictures.cpu().contiguous()}
         metadata = {"format": "hair-transfer record", "facts": json.dumps(record.facts)}
         self.outputs.write(name, save(tensors, metadata), origin)
+
+    def write_picture(self, case: Case, method: str, role: str, picture: Tensor) -> None:
+        """A [1, 3, H, W] picture in 0..1 that goes with a method's record."""
+        name = f"pictures/{case.number:04}-{role}.jpg"
+        self.outputs.write(name, encode_photo(Photo(picture.cpu()), name), self._entry(case, method)[1])
 
     def read(self, case: Case, method: str) -> Record:
         with safe_open(self.outputs.path(self._entry(case, method)[0]), "pt") as file:

@@ -15,7 +15,7 @@ from ..sheets import sheet
 from ..text import as_cell, as_markdown
 from ..values import Photo
 from .pairs import Case
-from .plan import BASELINES, COMPARISONS, FULL
+from .plan import COMPARISONS, FULL, SLOW
 from .records import PHOTOS, Records
 from .tables import SCORES, Done, comparison_table, group_table, real_photos
 
@@ -42,8 +42,8 @@ def _text(done: Done, drawn: int, records: Records, failures: Sequence[str]) -> 
         shown = [method for method in comparison.rows if method in finished]
         if shown != [FULL] or (finished == {PHOTOS, FULL} and comparison is COMPARISONS[0]):
             parts += [f"## {comparison.title}", comparison_table(comparison, shown, done, real)]
-    if finished & set(BASELINES):
-        parts.append(f"The baselines run on our generator, with {records.baselines.steps} steps in each phase.")
+    if finished & set(SLOW):
+        parts.append(f"Barbershop and LOHO run on our generator, with {records.baselines.steps} steps in each phase.")
     parts += ["## By hair type and skin tone", group_table(done)]
     if failures:
         parts += ["## Pairs that failed", "\n".join(f"- {as_markdown(failure)}" for failure in failures)]

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
@@ -14,11 +16,14 @@ from ..geometry import yaw
 from ..imaging.filters import resize
 from ..io.files import read_photo
 from ..io.form import to_levels
+from ..io.profiles import convert
+from ..lifting import picture_in
 from ..models import Models
 from ..presets import PRESETS
 from ..stages.crop import crop_head
 from ..stages.embed import embed
-from ..values import Head, Progress
+from ..values import Head, Photo, Progress
+from ..window import Window
 from .groups import hair_length, hair_texture, skin_tone
 from .methods import Trial
 from .metrics import Look, kept, look, transferred
@@ -26,12 +31,19 @@ from .pairs import Case
 from .records import PHOTOS, Record, Records
 
 _LOG = logging.getLogger(__name__)
+_PORTRAIT = Window(2, 8, 58, 62)
 _THUMBNAIL = (canvas.HEIGHT // 2, canvas.WIDTH // 2)
 
 
 def _record(facts: dict[str, Any], *looks: Look) -> Record:
     pictures = torch.cat([to_levels(resize(seen.image, _THUMBNAIL)) for seen in looks])
     return Record(facts, torch.stack([seen.features for seen in looks]), pictures)
+
+
+def _portrait(head: Head, photo: Photo) -> Tensor:
+    """Head and shoulders, large enough to judge, from the head's photo or from a result made of it."""
+    picture = picture_in(replace(head, photo=photo), _PORTRAIT, 2 * canvas.CELL)
+    return convert(picture.clamp(0, 1), photo.profile, None)
 
 
 def _head(models: Models, path: Path) -> Head:
@@ -53,13 +65,17 @@ def score(case: Case, methods: Sequence[str], models: Models, records: Records, 
         "skin tone of the reference": skin_tone(reference),
         "skin tone of the source": skin_tone(source),
     }
+    for role, head in zip(("source", "reference"), heads, strict=False):
+        records.write_picture(case, PHOTOS, role, _portrait(head, head.photo))
     records.write(case, PHOTOS, _record(facts, *looks))
 
     preset = PRESETS[records.preset]
     ours, theirs = (embed(models, head, preset.embed, records.seed, progress) for head in heads[:2])
     trial = Trial(models, ours, theirs, preset, records.baselines, progress)
     for method in methods:
-        result = look(models, heads[0], trial.result(method))
+        photo = trial.result(method)
+        records.write_picture(case, method, method, _portrait(heads[0], photo))
+        result = look(models, heads[0], photo)
         scores = kept(result, source) | transferred(result, reference, truth[0] if truth else None)
         records.write(case, method, _record(scores, result))
 

@@ -10,7 +10,7 @@ from .. import canvas
 from ..geometry import yaw
 from ..hair.attributes import firm_hair
 from ..hair.fitting import always_in_front, fit_to_head
-from ..hair.placing import Placed, place
+from ..hair.placing import Placed, place, view_of
 from ..hair.registration import full_flow, register
 from ..imaging.filters import blur, dilate, resize, size_of, smoothstep
 from ..imaging.regions import slic
@@ -19,7 +19,7 @@ from ..losses import grams, pose_loss, style_loss
 from ..models import Models
 from ..networks.generator import COARSE_ROWS
 from ..networks.sketch import POINTS
-from ..networks.turner import HAIR
+from ..networks.turner import HAIR, SIZE, UNKNOWN
 from ..optimize import Problem, optimize
 from ..presets import AlignSettings, EmbedSettings, Mirror
 from ..values import Aligned, Head, Latent, Progress, Warp, silent
@@ -60,7 +60,7 @@ def pose_problem(
 
     def terms() -> dict[str, Tensor]:
         view = viewer(shifted(models, reference, shift))
-        hair = _hair_logit(view)
+        hair = _hair_logit(view) if settings.shape_weight else _hair_logit(view).detach()
         regions, moved = slic(view.image.detach(), hair.detach().sigmoid(), centres, rounds=1)
         step = (shift - previous).square().mean()
         centres.copy_(moved)
@@ -100,7 +100,7 @@ def warp_onto(reference: Head, source: Head, placed: Placed, steps: int, progres
         shown = canvas.sample(resize(reference.inside, size), flows[:1])
         reach = _BEND * (0.25 + 0.75 * placed.turned)
         flows = register(flows, resize(firm, size), resize(hair, size) * shown, steps, reach, progress)
-    return Warp(source, full_flow(flows), hair, clear, front)
+    return Warp(source, full_flow(flows), hair, clear, front, source.amodal)
 
 
 def unaligned(reference: Head, source: Head) -> Warp:
@@ -112,7 +112,25 @@ def unaligned(reference: Head, source: Head) -> Warp:
         blur(firm_hair(reference), 0.8),
         among(reference.labels, Label.BACKGROUND),
         always_in_front(source),
+        source.amodal,
     )
+
+
+def rendered_warp(
+    models: Models, reference: Head, w: Tensor, source: Head, steps: int, progress: Progress = silent
+) -> Warp:
+    """The hair, and the labels around it, that the render of turned [1, rows, 512] codes shows.
+
+    Codes draw only the FFHQ crop. The turner completes hair that it cuts off. Below it, the reference's hangs on.
+    """
+    logits = resize(Viewer(models, full_size=True)(w).logits, (canvas.CROP, canvas.CROP))
+    drawn, inside = canvas.around(logits.argmax(1, keepdim=True).byte()), canvas.crop_mask(w.device) > 0
+    below = (canvas.positions(canvas.SIZE, w.device)[:, 1:] > canvas.TOP + canvas.CROP) & (reference.inside > 0)
+    seen = view_of(source, reference.labels.where(below, drawn).masked_fill(~(inside | below), UNKNOWN))
+    parts = models.turner(seen, view_of(source, source.amodal)).logits.softmax(1)
+    warp = warp_onto(reference, source, Placed(parts, canvas.positions(SIZE, w.device), 1), steps, progress)
+    hidden = inside & (among(source.labels, Label.HAIR, Label.HAT) > among(drawn, Label.HAIR, Label.HAT))
+    return replace(warp, amodal=drawn.where(hidden, source.amodal))
 
 
 @torch.no_grad()
@@ -131,10 +149,17 @@ def align(
 
     yaws = torch.tensor([yaw(head.landmarks) for head in (reference.head, source.head)])
     shift = (float(yaws.clamp(-_KNOWN, _KNOWN).diff()) * models.fitted.turn).repeat(1, COARSE_ROWS, 1)
+    if settings.method == "published":
+        shift.zero_()
     if settings.steps:
         problem = pose_problem(models, reference, source.head, placed.parts[:, HAIR, None], shift, settings)
         optimize(problem, settings.steps, settings.rate, progress)
     view = Viewer(models)(shifted(models, reference, shift))
+    if settings.method == "published":
+        warp = rendered_warp(models, reference.head, view.w, source.head, settings.flow_steps, progress)
+        return Aligned(
+            reference.head, reference.generator, reference.seed, view.w, on_canvas(view.f, reference.f), warp
+        )
 
     parts = placed.parts.clone()
     hair = canvas.crop_of(parts[:, HAIR, None])

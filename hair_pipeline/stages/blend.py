@@ -25,11 +25,12 @@ from ..models import Models
 from ..presets import BlendSettings
 from ..values import Blended, Head, Inpainted, Latent, Objective, Overlay, Progress, silent
 from ..window import Window
+from .code_mix import mix_codes
 from .colouring import Colour, Dyeing, Dyer, own_hair
 from .drawing import encode, refine, rendered
 from .inpaint import WRONG_OBJECTIVE
 from .objective import warp_of
-from .wiring import expect_generator, expect_head, same_head
+from .wiring import expect_generator, expect_head
 
 _PLAIN = Dyeing()
 _DRAWING = "Drawing the hair"
@@ -153,10 +154,9 @@ def blend(
     check_detail(detail)
     per_cell = working_scale(head, settings.resolution)
     if objective.zone is not None:
-        edited = same_head(aligned.head, head)
-        if edited and colour is not None:  # a dye takes on all of the hair
+        if not objective.fringe and colour is not None:  # a dye takes on all of the hair
             objective = replace(objective, zone=None)
-        elif not edited and colour is None and firm_hair(head).any():  # a part matches the rest
+        elif objective.fringe and colour is None and firm_hair(head).any():  # a part matches the rest
             colour = head
     dyer = None if colour is None else Dyer(models, colour, dyeing, head, settings.relight)
     if objective.own:
@@ -167,9 +167,12 @@ def blend(
         elif dyer is not None and (wide := wide_head(models, head)) is not None:
             own = replace(own, beyond=_outer(own_hair(models, wide, working_scale(wide, settings.resolution), dyer)))
         return Blended(head, inpainted.generator, inpainted.seed, inpainted.w, inpainted.f, own)
-    window = hair_window(objective)
-    layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dyer)
-    start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
-    blended = draw(models, start, objective, layer, window, settings, detail, progress)
+    if settings.method == "published":
+        blended = mix_codes(models, inpainted, aligned, objective, settings, dyer, progress)
+    else:
+        window = hair_window(objective)
+        layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dyer)
+        start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
+        blended = draw(models, start, objective, layer, window, settings, detail, progress)
     notes = (*objective.notes, *blended.base.notes, *_notes(aligned.head))
     return replace(blended, base=replace(blended.base, notes=notes))

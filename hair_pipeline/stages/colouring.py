@@ -80,7 +80,7 @@ class Dyer:
 
     def dyed(self, colour: Tensor, weight: Tensor, head: Head, window: Window) -> Tensor:
         """A [1, 3, H, W] window of the hair that `weight` picks, on the canvas of `head`, which may be the wide one."""
-        stages = Stages.of(head, window, weight) if head is self.head else None
+        stages = Stages.of(head, window, weight) if head is self.head and self.lengths.pattern is not None else None
         new, per_cell = recolour(colour, weight, self.lengths, stages), window.per_cell(colour)
         if self.roots is not None and head is self.head:
             new.lerp_(recolour(colour, weight, self.roots, stages), window.of(roots_of(head), per_cell))

@@ -16,7 +16,7 @@ from ..models import Models
 from ..optimize import Problem, optimize
 from ..presets import EmbedSettings
 from ..values import Head, Latent, Progress, silent
-from ..window import Window
+from ..window import CROP, Window
 from .viewer import Viewer, soft_labels
 
 _NUDGE = 0.01  # the seed's share in the first guess
@@ -32,15 +32,16 @@ def _person(head: Head) -> Tensor:
     return head.inside * dilate(among(head.labels, *FLESH, Label.HAIR), 6)
 
 
-def _attention(head: Head) -> Tensor:
-    """The person counts for more than what is behind them."""
-    return head.inside.lerp(_person(head), 0.75)
+def _attention(head: Head, settings: EmbedSettings) -> Tensor:
+    """For us, the person counts for more than what is behind them."""
+    return head.inside.lerp(_person(head), 0.75) if settings.method == "ours" else head.inside
 
 
 def code_problem(models: Models, heads: Sequence[Head], white: Tensor, settings: EmbedSettings) -> Problem:
     """Moves `white`, whitened [len(heads), rows, 512] codes. No head's codes affect another's."""
     space, viewer = models.fitted.space, Viewer(models, settings.full_size)
-    photo, mask = (torch.cat([canvas.crop_of(read(head)) for head in heads]) for read in (viewer.photo, _attention))
+    photo = torch.cat([canvas.crop_of(viewer.photo(head)) for head in heads])
+    mask = torch.cat([canvas.crop_of(_attention(head, settings)) for head in heads])
     wanted, labels = viewer.features(photo), soft_labels(torch.cat([head.labels for head in heads]))
 
     def terms() -> dict[str, Tensor]:
@@ -58,8 +59,8 @@ def code_problem(models: Models, heads: Sequence[Head], white: Tensor, settings:
 def feature_problem(models: Models, head: Head, white: Tensor, f: Tensor, settings: EmbedSettings) -> Problem:
     """Moves the part of `f`, F of the canvas, that shows the person, and the rows of `white` that come after it."""
     space, viewer = models.fitted.space, Viewer(models, settings.full_size, fine=True)
-    window = Window.around(_person(head), 2 * canvas.CELL, sizes=5)
-    photo, mask, part = window.of(viewer.photo(head)), window.of(_attention(head)), window.of(f).detach()
+    window = Window.around(_person(head), 2 * canvas.CELL, sizes=5) if settings.method == "ours" else CROP
+    photo, mask, part = window.of(viewer.photo(head)), window.of(_attention(head, settings)), window.of(f).detach()
     wanted, start = viewer.features(photo), part.clone()
 
     def terms() -> dict[str, Tensor]:
@@ -87,6 +88,7 @@ def _codes(models: Models, heads: Sequence[Head], settings: EmbedSettings, seed:
     heads = [*heads, *[heads[0]] * (_together(models.device) - count)]
     cells = canvas.crop_of(resize(torch.cat([head.tokens for head in heads]), canvas.CELLS))
     guess = models.fitted.encoder.code(cells, torch.cat([canvas.crop_of(head.image) for head in heads]))
+    guess = guess if settings.method == "ours" else torch.zeros_like(guess)  # the mean code
     nudge = torch.randn(1, models.generator.rows, 512, generator=torch.Generator().manual_seed(seed % 2**64))
     white = guess[:, None] + _NUDGE * nudge.to(guess.device)
     if settings.steps:

@@ -12,6 +12,7 @@ from ..labels import FLESH, among
 from ..losses import label_loss, pixel_loss, pose_loss
 from ..memory import fingerprint
 from ..models import Models
+from ..networks.generator import COARSE_ROWS
 from ..networks.sketch import POINTS
 from ..optimize import Problem, optimize
 from ..presets import InpaintSettings
@@ -22,6 +23,7 @@ from .paste import pasted
 from .viewer import Viewer, soft_labels
 from .wiring import expect_generator, expect_head
 
+_TASK = "Inpainting the source"
 _CROWN = canvas.TOP + 25  # canvas height above which nearly every haircut covers the scalp
 WRONG_OBJECTIVE = "The objective is of another head. Connect the source's latent here, the one that Objective Mask has."
 
@@ -57,16 +59,30 @@ def label_problem(
     def preview() -> Tensor:
         return viewer(shifted(models, source, shift)).sketch.image
 
-    return Problem("Inpainting the source", [shift], terms, preview, jointly=True)
+    return Problem(_TASK, [shift], terms, preview, jointly=True)
 
 
-def _bare(
+def published_problem(
+    models: Models, source: Latent, objective: Objective, shift: Tensor, settings: InpaintSettings
+) -> Problem:
+    """Moves `shift`, a whitened [1, COARSE_ROWS, 512] change, toward S_obj itself, new hair and all."""
+    viewer = Viewer(models, settings.full_size)
+    labels, inside = soft_labels(objective.labels), canvas.crop_of(source.head.inside)
+
+    def terms() -> dict[str, Tensor]:
+        logits = viewer(shifted(models, source, shift)).logits
+        return {"label": settings.label_weight * label_loss(logits, labels, inside)}
+
+    return Problem(_TASK, [shift], terms, lambda: viewer(shifted(models, source, shift)).sketch.image, jointly=True)
+
+
+def _codes(
     models: Models, source: Latent, objective: Objective, settings: InpaintSettings, progress: Progress
 ) -> Tensor:
-    """The bare head's codes."""
-    shift = source.w.new_zeros(1, 1, 512)
+    rows, problem = (1, label_problem) if settings.method == "ours" else (COARSE_ROWS, published_problem)
+    shift = source.w.new_zeros(1, rows, 512)
     if settings.steps:
-        optimize(label_problem(models, source, objective, shift, settings), settings.steps, settings.rate, progress)
+        optimize(problem(models, source, objective, shift, settings), settings.steps, settings.rate, progress)
     return shifted(models, source, shift)
 
 
@@ -83,9 +99,9 @@ def inpaint(
     head = source.head
     expect_generator(models, source)
     expect_head(head, objective.head, WRONG_OBJECTIVE)
-    # The bare head is the same under every haircut.
-    key = (*map(fingerprint, (source.w, head.image, _wanted(objective), objective.removed)), settings, source.w.device)
-    w = models.memory.recall(key, lambda: _bare(models, source, objective, settings, progress))
+    wanted = _wanted(objective) if settings.method == "ours" else objective.labels  # ours serves under every haircut
+    key = (*map(fingerprint, (source.w, head.image, wanted, objective.removed)), settings, source.w.device)
+    w = models.memory.recall(key, lambda: _codes(models, source, objective, settings, progress))
     changed = resize(dilate(objective.removed.maximum(objective.hair), canvas.CELL), canvas.CELLS)
     f = source.f.lerp(on_canvas(models.generator.features(w), source.f), changed)
     return Inpainted(head, source.generator, source.seed, w, f, paint_plate(models, objective, plate))

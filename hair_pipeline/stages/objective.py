@@ -61,7 +61,7 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
     same = same_head(aligned.head, head)
     keep_hat = shape.keep_hat or shape.fringe_only or same
     hair, front, removed = warp.hair, warp.front, removal(models, head, keep_hat)
-    amodal = head.amodal
+    amodal = warp.amodal
     # The guess at a bald head may be larger than the head under the new hair.
     above_ears = below_ears(head.landmarks, hair.device) < -18
     outer = (
@@ -79,7 +79,7 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
         mask = map_of(shape.mask, head)
         erased = {"replace": 1 - mask, "add": nothing, "remove": mask}[shape.mode]
         hair = {"replace": mask, "add": hair.maximum(mask), "remove": hair * (1 - mask)}[shape.mode]
-        amodal = head.amodal if shape.mode != "add" else amodal
+        amodal = warp.amodal if shape.mode != "add" else amodal
         front = front if shape.mode == "remove" else front * (1 - mask * among(amodal, Label.EAR))
     if shape.edits is not None and shape.edits.any():
         erased = erased.maximum(map_of(shape.edits > Brush.HAIR, head))
@@ -99,16 +99,16 @@ def objective_mask(models: Models, source: Latent, aligned: Latent, shape: Shape
         amodal = amodal.masked_fill(hat > 0, Label.HAT)
 
     zone, notes = None, tuple[str, ...]()
-    own = same and hair is warp.hair
+    own, fringe = same and hair is warp.hair, shape.fringe_only and not same
     if own:
         hair, removed, front = head.hair, nothing, nothing
     elif same:
         zone = edited_zone(warp.hair.maximum(removed * erased), hair)
-    elif shape.fringe_only:
+    elif fringe:
         zone, removed = fringe_zone(head).maximum(edited_zone(hair.minimum(warp.hair), hair)), nothing
         notes = () if has_fringe(hair, head) else (NO_FRINGE,)
     labels = amodal.masked_fill(hair * (1 - front) > 0.5, Label.HAIR)
     if zone is not None:
         stays = (head.labels == Label.HAIR) & ((zone < 0.5) | (not same))  # a fringe takes no hair away
         labels = labels.where(zone > 0.5, amodal).masked_fill(stays, Label.HAIR)
-    return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own, notes, zone)
+    return Objective(head, labels, keep, amodal, hair * (1 - front), removed, front, own, notes, zone, fringe)

@@ -5,12 +5,16 @@ import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from .. import canvas
+from ..evaluation.hairfit import HairFit
+from ..evaluation.stylefusion import StyleFusion
+from ..evaluation.trained import FOLDER, weights_of
 from ..fitting.draft_encoder import fit_draft_encoder
 from ..fitting.heads import fit_heads
 from ..hair.posing import HeadFinder
@@ -36,6 +40,7 @@ from ..weights.catalogue import default_folder
 from ..weights.fetch import fetch
 from ..weights.store import HEADS, head_path, load_head, save_head
 from .corpus import Corpus, Shot, gather, london_shots, parsing_shots, street_shots
+from .hairfit import train_hairfit
 from .joiner import photos_of, train_joiner
 from .layout import train_layout
 from .meter import train_meter
@@ -43,6 +48,7 @@ from .painter import train_painter
 from .parser import score_parser, train_parser
 from .poser import train_poser, usual_face
 from .props import Props
+from .stylefusion import train_stylefusion
 from .swatch import fit_swatch
 from .tracer import train_tracer
 from .turner import score_turner, train_turner
@@ -61,6 +67,8 @@ MINUTES = {
     "meter": 40,
     "swatch": 1,
     "compact-draft": 70,
+    "hairfit": 12,
+    "stylefusion": 5,
 }
 _JAW = 330  # canvas height
 
@@ -162,6 +170,11 @@ class Workshop:
         if name == "meter":
             photos = torch.cat([photos_of(corpus) for corpus in (self.crops, self.street, self.london(held_out=False))])
             return train_meter(self.resumed(Meter(), name), photos, minutes, silent)
+        if name == "hairfit":
+            crops = self.gather(islice(parsing_shots(self.data, held_out=False), 300), self.faces.in_crop)
+            return train_hairfit(HairFit().to(self.device), {self.wide: 4, crops: 2}, minutes, silent)
+        if name == "stylefusion":
+            return train_stylefusion(StyleFusion().to(self.device), self.generator, self.fitted, minutes, silent)
         if name == "swatch":
             return fit_swatch(self.data)
         if name == "layout":
@@ -200,7 +213,8 @@ def main() -> None:
     workshop = Workshop(args.data, args.out, args.device, args.haircuts)
     for name in args.heads:
         print(f"training {name}", flush=True)
-        save_head(workshop.train(name, args.minutes or MINUTES[name]), head_path(name, args.out))
+        baseline = weights_of(name, workshop.generator.name, FOLDER if args.out == HEADS else args.out)
+        save_head(workshop.train(name, args.minutes or MINUTES[name]), baseline or head_path(name, args.out))
 
 
 if __name__ == "__main__":
