@@ -11,7 +11,7 @@ from .geometry import SKULL, ear_top, head_pose, lean, off_skull, posed
 from .hair.attributes import firm_hair
 from .hair.enlarging import enlarged, overlay_of
 from .hair.matte import cut_out
-from .hair.plate import paint_plate
+from .hair.plate import guessed, paint_plate
 from .hair.removal import removal
 from .hair.strands import speckle
 from .imaging.filters import blur, blur_within, dilate, lightness, opaque, resize, signed_distance, smoothstep
@@ -90,6 +90,7 @@ def _overlay(models: Models, head: Head, change: Restyle) -> Overlay:
     keep, add = bare.keep * (1 - hair), (bare.add * (1 - hair)).addcmul_(opaque(colour), hair)
     hair = window.of(head.hair, per_cell).lerp(hair, zone)
     uncovered = bare.uncovered * zone * (1 - hair)
+    notes += guessed(objective, window.to_map(uncovered))
     return Overlay(1 + zone * (keep - 1), zone * add, hair, uncovered, window, notes, wide)
 
 

@@ -12,7 +12,7 @@ from ..hair_pipeline.errors import HairError
 from ..hair_pipeline.presets import DEFAULT_PRESET, Mirror, Take
 from ..hair_pipeline.values import Photo, Result
 from . import display, host, settings, sockets
-from .batches import Faceless, blaming, calls, each_in_lists, paired
+from .batches import Faceless, blaming, calls, each, paired
 from .convert import (
     AnyColour,
     Frame,
@@ -81,7 +81,7 @@ class Transfer(io.ComfyNode):
             frames, photo_of = cache(to_frames), lru_cache(maxsize=2)(Frame.photo)
             views = tuple(view for batch in other_views for view in to_photos(batch))
             jobs = [_jobs(loaded, frames, views, **call) for call in calls(lists)]
-            each_in_lists(partial(_check, loaded, photo_of), jobs)
+            each(partial(_check, loaded, photo_of), jobs=[job for batch in jobs for job in batch])
             return display.result_output(partial(_run, loaded, photo_of), jobs)
 
 

@@ -1,7 +1,7 @@
 // Crop Head: the faces that it found, numbered. A click picks one, for as long as the photo stays.
 
 import { popUp } from "./notes.js";
-import { addPanel, button, edit, element, frame, onChange, onOutput, picture, place, show } from "./panel.js";
+import { addPanel, button, edit, element, frame, onChange, onOutput, picture, place, setWidget, show } from "./panel.js";
 
 export function addFacePicker(node, name) {
   const choice = node.widgets.find((widget) => widget.name === "face");
@@ -17,11 +17,9 @@ export function addFacePicker(node, name) {
 
   function choose(number, mark) {
     edit(() => {
-      choice.value = number;
-      choice.callback(number);
+      setWidget(node, choice, number);
       widget.value = mark;
     });
-    node.setDirtyCanvas(true);
   }
 
   function faceButton(box, number) {

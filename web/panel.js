@@ -103,6 +103,13 @@ export function edit(change) {
   }
 }
 
+/** Set one of ComfyUI's own widgets as a user would. */
+export function setWidget(node, widget, value) {
+  widget.value = value;
+  widget.callback(value);
+  node.setDirtyCanvas(true);
+}
+
 /** Call `listener` when the user changes one of ComfyUI's own widgets. */
 export function onChange(widget, listener) {
   const earlier = widget.callback;

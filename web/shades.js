@@ -1,6 +1,6 @@
 // Hair Colour: a swatch for each named shade. A click chooses it.
 
-import { addPanel, button, edit, onChange } from "./panel.js";
+import { addPanel, button, edit, onChange, setWidget } from "./panel.js";
 
 export function addSwatches(node) {
   const choice = node.widgets.find((widget) => widget.name === "shade");
@@ -10,16 +10,8 @@ export function addSwatches(node) {
     for (const swatch of buttons) swatch.ariaPressed = swatch.title === choice.value;
   }
 
-  function choose(name) {
-    edit(() => {
-      choice.value = name;
-      choice.callback(name);
-    });
-    node.setDirtyCanvas(true);
-  }
-
   const buttons = Object.entries(swatches).map(([name, colour]) => {
-    const swatch = button("", name, () => choose(name));
+    const swatch = button("", name, () => edit(() => setWidget(node, choice, name)));
     swatch.style.background = colour;
     return swatch;
   });

@@ -10,6 +10,7 @@ from ..geometry import below_ears, head_pose, off_skull, posed
 from ..imaging.colour import log_colour
 from ..imaging.filters import blur, dilate, energy, mean_within, resize, size_of, smoothstep, spread
 from ..labels import FACE, among
+from ..memory import measured_once
 from ..networks.swatch import RANKS, Swatch
 from ..values import Head
 from ..window import Window
@@ -105,6 +106,7 @@ def recolour(colour: Tensor, weight: Tensor, dye: Dye, stages: Stages | None) ->
     return odds.add_(resize((shift * shares).sum(0, keepdim=True), size_of(odds))).sigmoid_()
 
 
+@measured_once
 def roots_of(head: Head) -> Tensor:
     """The map of where roots show: along the hairline, and on top of the head."""
     device = head.hair.device

@@ -28,6 +28,12 @@ GUESS = (
 )
 
 
+def guessed(objective: Objective, uncovered: Tensor) -> tuple[str, ...]:
+    """The note for the user, if the map `uncovered` shows much made-up body."""
+    invented = uncovered * objective.head.inside * among(objective.amodal, Label.NECK, Label.CLOTHES)
+    return (GUESS,) if invented.sum() > _MUCH else ()
+
+
 def _opacity(objective: Objective) -> Tensor:
     """The map of the plate's alpha. The painted person is opaque, and the painted background as it is around."""
     head = objective.head
@@ -39,7 +45,7 @@ def _opacity(objective: Objective) -> Tensor:
     return around.maximum(smoothstep(blur(1 - air, 2), 0.35, 0.65))
 
 
-def _plate(models: Models, task: Objective, photo: Tensor, light: Tensor, face: bool) -> Plate:
+def _painted(models: Models, task: Objective, photo: Tensor, face: bool) -> tuple[Tensor, Patches]:
     """Of a bare `task`, so that it serves under every haircut."""
 
     def paint() -> tuple[Tensor, Patches]:
@@ -47,9 +53,8 @@ def _plate(models: Models, task: Objective, photo: Tensor, light: Tensor, face: 
             return photo, Patches(canvas.positions(canvas.SIZE, photo.device), task.removed, torch.zeros_like(photo))
         return texture_fill(repainted(models.painter, task, photo, face), task)
 
-    key = (_plate, *map(fingerprint, (photo, task.amodal, task.removed)), photo.device)
-    image, patches = models.memory.recall(key, paint)
-    return Plate(image, task.removed, _opacity(task), light, patches)
+    key = (_painted, *map(fingerprint, (photo, task.amodal, task.removed)), photo.device)
+    return models.memory.recall(key, paint)
 
 
 def _trimmed(plate: Plate, objective: Objective, trim: Tensor) -> Plate:
@@ -59,7 +64,7 @@ def _trimmed(plate: Plate, objective: Objective, trim: Tensor) -> Plate:
     rim = dilate(trim, 2) * among(objective.amodal, Label.BACKGROUND) * (objective.removed > 0.02)
     image = underpaint(plate.image, rim, objective.amodal)
     patches = replace(plate.finer, borrowed=plate.finer.borrowed * (1 - rim))
-    return replace(plate, image=image, opacity=_opacity(objective), finer=patches)
+    return replace(plate, image=image, finer=patches)
 
 
 def _beyond(models: Models, head: Head, plate: Plate) -> Overlay | None:
@@ -68,13 +73,11 @@ def _beyond(models: Models, head: Head, plate: Plate) -> Overlay | None:
         return None
     done = canvas.on_wide(torch.ones_like(plate.cover))
     removed = removal(models, wide, keep_hat=True) * (1 - done)
-    task, unlit = Objective.bare(wide, wide.amodal, removed), torch.zeros_like(done)
-    if isinstance(plate.finer, Photo):
-        rest = Plate(wide.image, removed, _opacity(task), unlit, plate.finer)
-    else:
-        rest = _plate(models, task, wide.image.lerp(canvas.on_wide(plate.image), done), unlit, face=False)
+    task, image, finer = Objective.bare(wide, wide.amodal, removed), wide.image, plate.finer
+    if isinstance(finer, Patches):
+        image, finer = _painted(models, task, image.lerp(canvas.on_wide(plate.image), done), face=False)
     cover = (removed + canvas.on_wide(plate.cover)) * (1 - erode(done, canvas.RIM))
-    return bare_overlay(replace(rest, cover=cover), task)
+    return bare_overlay(Plate(image, cover, _opacity(task), torch.zeros_like(done), finer), task)
 
 
 def paint_plate(models: Models, objective: Objective, given: Photo | None = None) -> Plate:
@@ -87,9 +90,8 @@ def paint_plate(models: Models, objective: Objective, given: Photo | None = None
     light = old_hair(models, head).shadow * cover.any()
     photo = (head.image * shading(light, blur(among(task.amodal, *FLESH), 1))).clamp_max_(1)
     if given is None:
-        invented = (objective.uncovered * head.inside * among(objective.amodal, Label.NECK, Label.CLOTHES)).sum()
-        plate = _plate(models, task, photo, light, face=True)
-        plate = replace(plate, notes=(GUESS,) if invented > _MUCH else ())
+        image, patches = _painted(models, task, photo, face=True)
+        plate = Plate(image, cover, _opacity(objective), light, patches, notes=guessed(objective, objective.uncovered))
     elif given.size != head.photo.size:
         sizes = (f"{width} x {height}" for height, width in (given.size, head.photo.size))
         raise HairError("The plate is {}, and the source {}. Bring the plate back to the source's size.".format(*sizes))
