@@ -7,8 +7,8 @@ import torch
 from hair_pipeline import examples, read_photo, to_pillow, transfer
 from hair_pipeline.sheets import sheet
 
-PEOPLE = ("short-dark", "turned", "long-dark")
-HAIRCUTS = ("long-blonde", "curly", "fringe", "grey-crop")
+PEOPLE = ("short-dark", "coils", "long-dark")
+HAIRCUTS = ("long-blonde", "curly", "fringe", "silver")
 
 
 def main() -> None:

@@ -144,6 +144,11 @@ def five_stages():
             group="5  Blend",
         ),
         column(save("Paste Back", (400, 500)), sheet, group="Result"),
+        column(
+            place("HairRender", "Render Latent", STAGE, latent=From("Align Target Hair")),
+            note("The generator's own picture. Connect any stage's latent.", (260, 100)),
+            group="Render",
+        ),
     ]
 
 

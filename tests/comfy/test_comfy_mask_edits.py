@@ -95,3 +95,10 @@ def test_strokes_apply_to_their_own_face_in_their_own_photo(example):
     assert radii(pixels, 1) == radii(halved, 1) == [1, 2, 3]
     assert radii(example("long-dark").pixels, 1) == [1, 4]
     assert radii(pixels, 2) == radii(pixels.flip(3), 1) == radii(example("curly").pixels, 1) == [1]
+
+
+@pytest.mark.parametrize("name", likeness.REDRAWN)
+def test_strokes_on_an_example_face_outlive_its_redrawing(example, name):
+    stored = edits.parse(f"v2;photo 1 {likeness.REDRAWN[name]['earlier']};hair 5 200 150")
+    assert edits.on_face(stored, likeness.mark_of(example(name).pixels, 1)) == stored
+    assert not edits.on_face(stored, likeness.mark_of(example("silver").pixels, 1))
