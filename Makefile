@@ -2,6 +2,7 @@
 
 PYTHON ?= python$(shell cat .python-version)
 PORT ?= 8188
+DEVICE ?= cuda
 # Any checkout will do. The default is fetched.
 FETCHED_COMFYUI := .cache/ComfyUI
 ifndef COMFYUI_DIR
@@ -23,7 +24,7 @@ TYPED := .cache/typed/plugin
 # Much of the tests' time is otherwise page faults on large tensors.
 KEEP_BLOCKS := MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=2000000000
 
-.PHONY: demo test lint serve examples benchmark models comfyui newest-front-end
+.PHONY: demo test lint serve examples benchmark gpu models comfyui newest-front-end
 .NOTPARALLEL:
 
 demo: models
@@ -48,6 +49,11 @@ examples: comfyui .venv/.dev models
 
 benchmark: comfyui .venv/.dev models
 	$(BIN)/python benchmarks/run.py
+
+gpu: comfyui .venv/.dev models
+	$(BIN)/pytest tests/test_devices.py
+	$(BIN)/python benchmarks/run.py --device $(DEVICE) --repeats 3 --rows 'library/*/small' 'nodes/balanced/*'
+	$(BIN)/python benchmarks/operators.py --device $(DEVICE)
 
 models: .venv/.library
 	$(BIN)/hair-transfer models
