@@ -13,14 +13,14 @@ Choice = dict[str, Any] | None
 """What ComfyUI passes for the widget: the preset's name under "preset" and, for `custom`, the fields."""
 
 CUSTOM = "custom"
-PRESET_HELP = "How hard to work: fast for trying things out, best for the final picture. paper is very slow."
+PRESET_HELP = "How hard to work: fast for trials, best for the final picture. paper is very slow, and redraws the face."
 FIELD_HELP = {
     "steps": "The most optimisation steps.",
     "feature_steps": "Steps on the feature map F, after those on W+.",
     "flow_steps": "Steps that fit the flow along which the real hair is carried.",
     "rate": "The optimiser's learning rate.",
     "mirror": "Makes the node's own mirror widget count as auto when it says never.",
-    "full_size": "Judge full-size renders with VGG, as the paper does. Much slower.",
+    "full_size": "Judge full-size renders, rather than sketches. Much slower.",
     "relight": "How far the hair takes the source's light.",
     "shadow": "Strength of the shadow that the hair casts.",
     "retouch_steps": "Further steps, on real renders. Slow. 0 is off.",

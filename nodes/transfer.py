@@ -50,7 +50,7 @@ class Transfer(io.ComfyNode):
                 io.Image.Input(
                     "reference",
                     optional=True,
-                    tooltip="A photo of the hair to copy, in any pose, or a batch. A new colour alone needs none.",
+                    tooltip="A photo of the hair to copy, from any side, or a batch. A new colour alone needs none.",
                 ),
                 sockets.colour_input(),
                 settings.preset_input(),

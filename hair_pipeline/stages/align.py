@@ -72,10 +72,12 @@ def pose_problem(
             "shape": settings.shape_weight * F.binary_cross_entropy_with_logits(hair, resize(shape, size_of(hair))),
         }
 
+    def preview() -> Tensor:
+        return viewer(shifted(models, reference, shift)).sketch.image
+
     enough = ("pose", _POSED * settings.pose_weight)
-    return Problem(
-        "Aligning the hair", [shift], terms, lambda: viewer(shifted(models, reference, shift)).sketch.image, enough
-    )
+    jointly = settings.method == "published"  # which has the whole turn to go, along a few entries
+    return Problem("Aligning the hair", [shift], terms, preview, enough, jointly)
 
 
 def _chosen_side(
