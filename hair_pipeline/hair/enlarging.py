@@ -32,7 +32,10 @@ def _unflattened(plate: Plate) -> Tensor:
     if plate.opacity.min() == 1:
         return plate.image
     even = (erode(plate.opacity, 3) > 0.9 * dilate(plate.opacity, 3) + 0.01).float()
-    return fill((plate.image - canvas.OUTSIDE) / plate.opacity.clamp_min(0.1) + canvas.OUTSIDE, even).clamp_(0, 1)
+    colour = (plate.image - canvas.OUTSIDE) / plate.opacity.clamp_min(0.1) + canvas.OUTSIDE
+    # Filling at once would bring colours from afar, such as the clothes' to the jaw.
+    near = fill(blur_within(colour, even + 1e-9, 3), dilate(even, 7))
+    return near.lerp(colour, even).clamp_(0, 1)
 
 
 def _finest(patches: Patches, head: Head, window: Window, per_cell: int) -> Tensor:

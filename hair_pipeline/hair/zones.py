@@ -29,8 +29,10 @@ def forehead(head: Head) -> Tensor:
 
 
 def has_fringe(hair: Tensor, head: Head) -> bool:
-    """Whether a map of hair covers enough of this head's forehead."""
-    brow = forehead(head)
+    """Whether a map of hair covers enough of the middle of this head's forehead. Any long hair covers its sides."""
+    left, right = head.landmarks[_TEMPLES, 0].tolist()
+    across = (canvas.positions(canvas.SIZE, hair.device)[:, :1] - left) / (right - left)
+    brow = forehead(head) * ((across - 0.5).abs() < 0.3)
     return bool((hair * brow).sum() > _FRINGE * brow.sum())
 
 
