@@ -76,7 +76,7 @@ def test_the_command_knows_shades(dyed, tmp_path):
 
 
 def test_a_colour_photo_gives_its_roots_and_ends(models, dyed, head, example):
-    rooted, dark = Photo(dyed("platinum", roots=shade("light brown"))), example("long-dark")
+    rooted, dark = Photo(dyed("platinum", roots=shade("espresso"))), example("long-dark")
     result, other = transfer(dark, dark, models, preset="fast", take="colour", colour=rooted), crop_head(models, dark)
     roots = on_photo(other, roots_of(other))
     top, ends = (mean_within(result.photo.pixels, inner(other) * part).mean() for part in (roots > 0.9, roots == 0))

@@ -45,7 +45,7 @@ def test_the_hairs_rim_has_the_hairs_colour(shortened):
 
 def test_a_dye_has_no_layers(models, run):
     dyed = run_stages(models, run.source, run.source, Options("fast", take="colour", colour=(0.5, 0.2, 0.1)))
-    with pytest.raises(HairError, match="new haircut"):
+    with pytest.raises(HairError, match="no layers"):
         layers_of(dyed.blended)
 
 

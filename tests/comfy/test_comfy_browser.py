@@ -66,12 +66,14 @@ def test_a_template_opens_from_the_menu_and_runs(page, name):
 )
 def test_a_stage_can_be_bypassed(page, title, kind):
     start(page, FIVE_STAGES)
+    page.set("Source", "example", "fringe")  # so that there is skin to uncover
+    page.set("Reference", "example", "turned")
     whole = through_api(page)
     page.bypass(title)
     assert kind not in [node["class_type"] for node in page.prompt().values()]
     without = result(page, page.run())
     assert changed(without, source(page)).mean() > 0.02  # it still has new hair
-    assert (without != whole).any(-1).mean() > 0.001  # the new hair covers nearly all that Inpaint draws
+    assert (without != whole).any(-1).mean() > 0.001
 
 
 def test_painting_changes_the_result_and_survives_a_reload(page):

@@ -52,7 +52,8 @@ def test_custom_offers_every_setting_of_its_stage(nodes, name, stage):
     assert next(iter(options)) == DEFAULT_PRESET
     assert set(options) == {*PRESETS, "custom"}
     widgets = inputs({"input": options["custom"]})
-    assert {key: spec["default"] for key, spec in widgets.items()} == asdict(getattr(PRESETS[DEFAULT_PRESET], stage))
+    defaults = {key: spec["default"] for key, spec in widgets.items()}
+    assert defaults | {"method": "ours"} == asdict(getattr(PRESETS[DEFAULT_PRESET], stage))
     assert all(spec["tooltip"] for spec in widgets.values())
 
 

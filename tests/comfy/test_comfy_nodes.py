@@ -280,7 +280,8 @@ def test_a_colour_alone_needs_no_reference(comfy):
 
 @pytest.mark.parametrize(("first", "last"), [("transfer", "transfer"), ("crop source", "paste")])
 def test_a_cut_outs_alpha_follows_the_hair_through_load_images_mask(comfy, first, last):
-    person = binary_fill_holes(binary_opening(changed(levels(SOURCE), levels(SOURCE)[0, 0]), iterations=2))
+    unlike_the_wall = (np.ptp(levels(SOURCE), axis=-1) > 20) | (levels(SOURCE).max(-1) < 100)
+    person = binary_fill_holes(binary_opening(unlike_the_wall, iterations=2))
     cut_out = Image.fromarray((np.dstack([levels(SOURCE), 255 * person]) * person[..., None]).astype(np.uint8))
     prompt = (all_in_one() if last == "transfer" else five_stages()) | {"source": loaded(comfy, cut_out)}
     run = comfy.run(change(prompt, first, transparency=["source", 1]) | {"clear": node("MaskPreview", mask=[last, 3])})
