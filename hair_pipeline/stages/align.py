@@ -76,8 +76,7 @@ def pose_problem(
         return viewer(shifted(models, reference, shift)).sketch.image
 
     enough = ("pose", _POSED * settings.pose_weight)
-    jointly = settings.method == "published"  # which has the whole turn to go, along a few entries
-    return Problem("Aligning the hair", [shift], terms, preview, enough, jointly)
+    return Problem("Aligning the hair", [shift], terms, preview, enough)
 
 
 def _chosen_side(
@@ -151,8 +150,6 @@ def align(
 
     yaws = torch.tensor([yaw(head.landmarks) for head in (reference.head, source.head)])
     shift = (float(yaws.clamp(-_KNOWN, _KNOWN).diff()) * models.fitted.turn).repeat(1, COARSE_ROWS, 1)
-    if settings.method == "published":
-        shift.zero_()
     if settings.steps:
         problem = pose_problem(models, reference, source.head, placed.parts[:, HAIR, None], shift, settings)
         optimize(problem, settings.steps, settings.rate, progress)
