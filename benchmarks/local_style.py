@@ -45,7 +45,7 @@ def distances(models: Models, latent: Latent, source: Latent) -> tuple[list[floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, nargs="+")
-    parser.add_argument("--weights", type=float, nargs="+", default=[0, 1, PRESETS["paper"].align.style_weight])
+    parser.add_argument("--weights", type=float, nargs="+", default=[0, 1, 20])
     parser.add_argument("--steps", type=int, default=100, help="fewer than the paper's 100 are longer in proportion")
     parser.add_argument("--sketch", action="store_true", help="judge sketches, as `balanced` does, and not renders")
     parser.add_argument("--sheet", type=Path, help="write each photo beside its renders here")

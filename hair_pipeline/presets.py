@@ -89,7 +89,7 @@ PRESETS = {
     ),
     "paper": Preset(
         EmbedSettings(1100, 250, rate=0.01, label_weight=0, prior_weight=0.001, full_size=True, method="published"),
-        AlignSettings(100, rate=0.01, style_weight=20, shape_weight=0, full_size=True, method="published"),
+        AlignSettings(100, rate=0.01, shape_weight=0, full_size=True, method="published"),
         InpaintSettings(140, rate=0.01, keep_weight=0, full_size=True, method="published"),
         BlendSettings(400, rate=0.01, full_size=True, method="published"),
     ),
