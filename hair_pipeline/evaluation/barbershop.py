@@ -6,7 +6,7 @@ from torch import Tensor
 from .. import canvas
 from ..imaging.filters import erode, resize, size_of
 from ..labels import Label
-from ..losses import grams, label_loss, perceptual_loss, style_loss
+from ..losses import grams, label_loss, style_loss
 from ..models import Models
 from ..networks.generator import COARSE_ROWS
 from ..optimize import Problem, optimize
@@ -37,11 +37,8 @@ def appearance_problem(source: Latent, aligned: Latent, goal: Targets, f: Tensor
     """Moves `weight`, the aligned reference's share in each entry of the late rows."""
 
     def terms() -> dict[str, Tensor]:
-        features = goal.viewer(source.w.lerp(aligned.w, weight.sigmoid()), f).features
-        return {
-            "keep": perceptual_loss(features, goal.source, goal.kept),
-            "hair": perceptual_loss(features, goal.aligned, goal.hair),
-        }
+        keep, hair = goal.losses(goal.viewer(source.w.lerp(aligned.w, weight.sigmoid()), f).features)
+        return {"keep": keep, "hair": hair}
 
     return Problem("Barbershop: blending", [weight], terms)
 

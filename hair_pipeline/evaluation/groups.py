@@ -9,13 +9,13 @@ from .. import canvas
 from ..imaging.filters import blur, erode, mean_within, resize
 from ..labels import Label, among
 from ..lifting import lift
+from ..networks.faces import CHIN, EAR_LOBES
 from ..values import Head
 from .metrics import Look
 
 LENGTHS = ("short", "medium", "long")
 TEXTURES = ("straight or wavy", "curly, coily or cropped")
 TONES = ("light", "medium", "dark")
-_EAR_LOBES, _CHIN = [132, 361], 152
 _SOME_HAIR = 600  # canvas pixels
 _ORDERLY = 0.35
 _LIGHT, _DARK = 41, 10  # degrees: the usual bounds of "light" and "brown" on the individual typology angle
@@ -24,7 +24,7 @@ _LIGHT, _DARK = 41, 10  # degrees: the usual bounds of "light" and "brown" on th
 def hair_length(head: Head, seen: Look) -> str:
     """Short hair ends above the ear lobes, and long hair goes on well below the chin."""
     rows = canvas.positions(canvas.SIZE, seen.image.device)[:, 1:]
-    lines = float(head.landmarks[_EAR_LOBES, 1].mean()) + 15, float(head.landmarks[_CHIN, 1]) + 25
+    lines = float(head.landmarks[EAR_LOBES, 1].mean()) + 15, float(head.landmarks[CHIN, 1]) + 25
     return LENGTHS[sum(bool((seen.hair * (rows > line)).sum() > _SOME_HAIR) for line in lines)]
 
 

@@ -41,7 +41,6 @@ class Sight(NamedTuple):
 
 class Fit(NamedTuple):
     flow: Tensor  # [B, 2, h, w] positions on the reference's canvas
-    visible: Tensor  # [B, 1, h, w] the occlusion map: 1 where the flow holds
     warped: Tensor  # [B, 4, h, w] the reference's hair, premultiplied
     logits: Tensor  # [B, len(Label), h, w] of the result
     image: Tensor  # [B, 3, h, w]
@@ -59,8 +58,11 @@ class HairFit(nn.Module):
         self.modulation = nn.Conv2d(labels, 2 * _WIDTH, 1)
         self.colour = nn.Conv2d(_WIDTH, 3, 3, padding=1)
 
-    def _flow(self, source: Sight, reference: Sight) -> tuple[Tensor, Tensor]:
-        """Each keypoint proposes a shift, and the network weighs them at each place."""
+    def warp(self, source: Sight, reference: Sight) -> tuple[Tensor, Tensor, Tensor]:
+        """A `Fit`'s flow and warped hair, and the occlusion map, which is 1 where the flow holds.
+
+        Each keypoint proposes a shift, and the network weighs them at each place.
+        """
         here = canvas.positions((SIZE[0] // 4, SIZE[1] // 4), source.image.device)
         shifts = F.pad(reference.points - source.points, (0, 0, 0, 1))[..., None, None]
         proposals, hair = here[:, None] + shifts, resize(reference.hair, size_of(here))
@@ -73,12 +75,13 @@ class HairFit(nn.Module):
         place = (here / canvas.WIDTH - 0.5).expand(len(hair), -1, -1, -1)
         visible, rest, weights = self.motion(torch.cat([*moved, *heatmaps, place], 1)).tensor_split([1, 3], 1)
         shift = (weights.softmax(1)[:, :, None] * shifts).sum(1) + 30 * rest
-        return canvas.positions(SIZE, here.device) + resize(shift, SIZE), resize(visible + 2, SIZE).sigmoid()
+        flow = canvas.positions(SIZE, here.device) + resize(shift, SIZE)
+        warped = canvas.sample(torch.cat([reference.image * reference.hair, reference.hair], 1), flow)
+        return flow, warped, resize(visible + 2, SIZE).sigmoid()
 
     def forward(self, source: Sight, hidden: Tensor, reference: Sight) -> Fit:
         """`hidden` [B, 1, h, w] is 1 where the old or the new hair may be. No network sees the source there."""
-        flow, visible = self._flow(source, reference)
-        warped = canvas.sample(torch.cat([reference.image * reference.hair, reference.hair], 1), flow)
+        flow, warped, visible = self.warp(source, reference)
         known, place = source.labels * (1 - hidden), canvas.positions(SIZE, flow.device).expand_as(flow) / 280 - 1
         change = self.estimate(F.avg_pool2d(torch.cat([known, hidden, warped[:, 3:] * visible, place], 1), 2))
         hair = F.pad(warped[:, 3:], (0, 0, 0, 0, Label.HAIR, len(Label) - Label.HAIR - 1))
@@ -87,7 +90,7 @@ class HairFit(nn.Module):
         draft = draft * (1 - warped[:, 3:]) + warped[:, :3]
         gain, bias = self.modulation(logits.softmax(1)).chunk(2, 1)
         features = self.synthesis(torch.cat([draft, warped * visible, hidden], 1) - 0.3)
-        return Fit(flow, visible, warped, logits, draft + self.colour(features * (1 + gain) + 0.1 * bias))
+        return Fit(flow, warped, logits, draft + self.colour(features * (1 + gain) + 0.1 * bias))
 
 
 @torch.no_grad()
@@ -96,7 +99,7 @@ def hairfit(models: Models, network: HairFit, reference: Head, objective: Object
     head = objective.head
     ours, theirs = (Sight.of(one.image, one.labels, one.landmarks[None]) for one in (head, reference))
     old = resize(dilate(among(head.labels, Label.HAIR, Label.HAT), 4), SIZE)
-    new = dilate((network(ours, old, theirs).warped[:, 3:] > 0.5).float(), 3)
+    new = dilate((network.warp(ours, theirs)[1][:, 3:] > 0.5).float(), 3)
     fit = network(ours, old.maximum(new), theirs)
     size, chances = WHOLE.size(PER_CELL), resize(fit.logits, canvas.SIZE).softmax(1)
     carried = canvas.sample(picture_in(reference, WHOLE, PER_CELL), resize(fit.flow, size))

@@ -56,7 +56,7 @@ def _mean_feature(features: list[Tensor], hair: Tensor) -> Tensor:
 def loho_problem(source: Latent, goal: Targets, shift: Tensor, noise: Noise, second: bool) -> Problem:
     """Moves `shift`, a whitened change of all rows, and `noise`. The `second` phase adds the look of the hair."""
     space, hair = goal.viewer.models.fitted.space, erode(goal.hair, 3)
-    look, style = _mean_feature(goal.reference, goal.their_hair), grams(goal.reference, goal.their_hair)
+    look, style = _mean_feature(*goal.reference), grams(*goal.reference)
     face = goal.kept * canvas.crop_of(among(source.head.labels, *FACE, Label.EAR, Label.NECK))
 
     def terms() -> dict[str, Tensor]:

@@ -19,6 +19,11 @@ from .pairs import Case
 from .plan import SLOW, BaselineSettings
 
 PHOTOS = "photos"  # in place of a method: the record of the pair's own photos
+ROLES = ("source", "reference")  # its pictures
+
+
+def _picture(case: Case, role: str) -> str:
+    return f"pictures/{case.number:04}-{role}.jpg"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +52,10 @@ class Records:
         return self.outputs.has(*self._entry(case, method))
 
     def check(self, case: Case, method: str) -> None:
-        """Raise HairError if the record could not be written."""
-        self.outputs.check(*self._entry(case, method))
+        """Raise HairError if the record or its pictures could not be written."""
+        name, origin = self._entry(case, method)
+        for file in (name, *(_picture(case, role) for role in (ROLES if method == PHOTOS else [method]))):
+            self.outputs.check(file, origin)
 
     def write(self, case: Case, method: str, record: Record) -> None:
         name, origin = self._entry(case, method)
@@ -58,7 +65,7 @@ class Records:
 
     def write_picture(self, case: Case, method: str, role: str, picture: Tensor) -> None:
         """A [1, 3, H, W] picture in 0..1 that goes with a method's record."""
-        name = f"pictures/{case.number:04}-{role}.jpg"
+        name = _picture(case, role)
         self.outputs.write(name, encode_photo(Photo(picture.cpu()), name), self._entry(case, method)[1])
 
     def read(self, case: Case, method: str) -> Record:

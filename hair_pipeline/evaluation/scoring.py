@@ -28,7 +28,7 @@ from .groups import hair_length, hair_texture, skin_tone
 from .methods import Trial
 from .metrics import Look, kept, look, transferred
 from .pairs import Case
-from .records import PHOTOS, Record, Records
+from .records import PHOTOS, ROLES, Record, Records
 
 _LOG = logging.getLogger(__name__)
 _PORTRAIT = Window(2, 8, 58, 62)
@@ -65,7 +65,7 @@ def score(case: Case, methods: Sequence[str], models: Models, records: Records, 
         "skin tone of the reference": skin_tone(reference),
         "skin tone of the source": skin_tone(source),
     }
-    for role, head in zip(("source", "reference"), heads, strict=False):
+    for role, head in zip(ROLES, heads, strict=False):
         records.write_picture(case, PHOTOS, role, _portrait(head, head.photo))
     records.write(case, PHOTOS, _record(facts, *looks))
 

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from .. import canvas
 from ..hair.placing import place
-from ..imaging.filters import blur, dilate, erode, resize, size_of, smoothstep, spread
-from ..imaging.regions import largest
+from ..imaging.filters import blur, erode, resize, size_of, smoothstep, spread
 from ..io.form import to_pillow
 from ..labels import FACE, FLESH, Label, among
 from ..lifting import picture_in
@@ -74,8 +73,7 @@ def portrait(models: Models, seed: int, colour: Rgb, wall: Rgb) -> Tensor:
     bare = spread(bare, erode(skin, 8), 8).lerp(bare, own)
     shade = 1 - 0.3 * smoothstep(blur(scene.worn, 5), 0, 0.6) * (1 - face)
     under = scene.backdrop.lerp(bare * shade, scene.neck).lerp(scene.top, scene.worn).lerp(bare, face)
-    alpha = drawn.coat.alpha * blur(dilate(largest((drawn.coat.alpha > 0.3).float()), 5), 2)
-    photo = (under * drawn.coat.shadow).lerp(drawn.coat.colour, alpha)
+    photo = (under * drawn.coat.shadow).lerp(drawn.coat.colour, drawn.coat.alpha)
     return photo[..., _FRAME[0], _FRAME[1]].clamp(0, 1).cpu()
 
 

@@ -8,10 +8,11 @@ from torch import Tensor
 from .. import canvas
 from ..hair.strands import speckle
 from ..imaging.filters import Size, blur, resize, size_of, smoothstep
+from ..networks.faces import CHIN, EAR_LOBES
 from ..shades import Rgb
 from ..values import Head
 
-_LOBES, _NOSE, _CHIN = [132, 361], 1, 152
+_NOSE = 1  # a landmark
 _COLLAR = 7  # canvas pixels
 
 
@@ -27,9 +28,9 @@ class Studio(NamedTuple):
 def studio(head: Head, size: Size, colour: Rgb, wall: Rgb, seed: int) -> Studio:
     device, points = head.image.device, head.landmarks
     x, y = canvas.positions(size, device).split(1, 1)
-    middle, chin = float(points[_LOBES, 0].mean()), float(points[_CHIN, 1])
+    middle, chin = float(points[EAR_LOBES, 0].mean()), float(points[CHIN, 1])
     middle += 0.3 * (middle - float(points[_NOSE, 0]))
-    radius, across = 0.39 * float(points[_LOBES].diff(dim=0).norm()), (x - middle).abs()
+    radius, across = 0.39 * float(points[EAR_LOBES].diff(dim=0).norm()), (x - middle).abs()
 
     # The shoulders slope from the neck, and round off into the arms.
     beside = (across - radius).clamp_min(0)

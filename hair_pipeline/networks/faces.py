@@ -18,6 +18,7 @@ from ..imaging import affine
 from .lite import Detector, Find, LiteModel, Pyramid, Square, overlap
 
 LEFT_EYE, RIGHT_EYE, MOUTH = [33, 133], [362, 263], [61, 291]  # as seen in an upright picture
+EAR_LOBES, CHIN = [132, 361], 152
 _FAINT, _CLEAR = -0.6, 0.4  # the detectors' logits for a place that is worth a closer look, and for a face
 _PRESENT, _SURE = 2.0, 16.0  # the landmark model's logits for a face, and for one that needs no other evidence
 _SUPPORTED = 0.6  # the detectors' mean logit that a face in between needs

@@ -1,6 +1,7 @@
 """Blend as it was published: a mix of two codes, whose render is the result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from ..losses import grams, perceptual_loss, style_loss
 from ..models import Models
 from ..optimize import Problem, optimize
 from ..presets import BlendSettings
-from ..values import Blended, Latent, Objective, Overlay, Progress
+from ..values import Blended, Head, Latent, Objective, Overlay, Progress
 from ..window import CROP
 from .colouring import Dyer
 from .viewer import Viewer
@@ -29,27 +30,36 @@ class Targets:
     hair: Tensor
     source: list[Tensor]  # of the source photo
     aligned: list[Tensor]  # of the aligned reference's picture
-    reference: list[Tensor]  # of the reference photo
-    their_hair: Tensor  # where that has its hair
+    other: Head  # the reference's
 
     @staticmethod
     def of(viewer: Viewer, aligned: Latent, objective: Objective) -> Targets:
-        source, reference = (viewer.features(canvas.crop_of(viewer.photo(one.head))) for one in (objective, aligned))
+        source = viewer.features(canvas.crop_of(viewer.photo(objective.head)))
         kept = objective.head.inside * (1 - objective.removed.maximum(objective.hair))
-        kept, hair, their_hair = map(canvas.crop_of, (kept, objective.hair, aligned.head.hair))
+        kept, hair = map(canvas.crop_of, (kept, objective.hair))
         turned = viewer(aligned.w, canvas.crop_of(aligned.f)).features
-        return Targets(viewer, kept, hair, source, turned, reference, their_hair)
+        return Targets(viewer, kept, hair, source, turned, aligned.head)
+
+    @cached_property
+    def reference(self) -> tuple[list[Tensor], Tensor]:
+        """The features of the reference photo, and the mask of its hair."""
+        return self.viewer.features(canvas.crop_of(self.viewer.photo(self.other))), canvas.crop_of(self.other.hair)
+
+    def losses(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """How far a blend is from the source where that is kept, and from the aligned reference on the hair."""
+        return perceptual_loss(features, self.source, self.kept), perceptual_loss(features, self.aligned, self.hair)
 
 
 def mix_problem(inpainted: Latent, aligned: Latent, goal: Targets, weight: Tensor, settings: BlendSettings) -> Problem:
     """Moves `weight`, the aligned reference's [1, rows, 512] share in each entry of W+."""
-    style = grams(goal.reference, goal.their_hair)
+    style = grams(*goal.reference)
 
     def terms() -> dict[str, Tensor]:
         features = goal.viewer(inpainted.w.lerp(aligned.w, weight)).features
+        keep, hair = goal.losses(features)
         return {
-            "keep": settings.keep_weight * perceptual_loss(features, goal.source, goal.kept),
-            "hair": settings.hair_weight * perceptual_loss(features, goal.aligned, goal.hair),
+            "keep": settings.keep_weight * keep,
+            "hair": settings.hair_weight * hair,
             "style": settings.style_weight * style_loss(grams(features, goal.hair), style),
         }
 

@@ -86,9 +86,11 @@ def _codes(models: Models, heads: Sequence[Head], settings: EmbedSettings, seed:
     count = len(heads)
     # The batch is always full: its size would change the rounding, and a photo must embed alike in any company.
     heads = [*heads, *[heads[0]] * (_together(models.device) - count)]
-    cells = canvas.crop_of(resize(torch.cat([head.tokens for head in heads]), canvas.CELLS))
-    guess = models.fitted.encoder.code(cells, torch.cat([canvas.crop_of(head.image) for head in heads]))
-    guess = guess if settings.method == "ours" else torch.zeros_like(guess)  # the mean code
+    if settings.method == "ours":
+        cells = canvas.crop_of(resize(torch.cat([head.tokens for head in heads]), canvas.CELLS))
+        guess = models.fitted.encoder.code(cells, torch.cat([canvas.crop_of(head.image) for head in heads]))
+    else:
+        guess = torch.zeros(len(heads), 512, device=models.device)  # the mean code
     nudge = torch.randn(1, models.generator.rows, 512, generator=torch.Generator().manual_seed(seed % 2**64))
     white = guess[:, None] + _NUDGE * nudge.to(guess.device)
     if settings.steps:
