@@ -98,6 +98,13 @@ def test_the_old_hairs_shadow_is_found(models, shortened):
     assert old_hair(models, shaded).shadow[among(head.labels, Label.FEATURE) > 0].mean() < 0.01
 
 
+def test_skin_that_lay_in_the_hairs_shadow_gets_no_brighter_than_the_rest(models, shortened):
+    head = shortened.source.head
+    old, grey = old_hair(models, head), head.image.mean(1, keepdim=True)
+    skin = erode(among(head.labels, Label.SKIN) * (1 - old.strands), 2)
+    assert ((grey * old.shadow.exp())[skin > 0]).quantile(0.995) < grey[skin > 0].quantile(0.995) + 0.02
+
+
 def test_a_headscarf_is_kept_unless_it_is_to_be_removed(models, run, short):
     around = (off_skull(head_pose(short.landmarks), CPU) < 25) | (off_face(short.landmarks, CPU) < 25)
     around = around & (off_face(short.landmarks, CPU) > 0) | (among(short.labels, Label.HAIR, Label.EAR) > 0)

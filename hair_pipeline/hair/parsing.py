@@ -15,6 +15,7 @@ from ..networks.layout import Layout, guides_of
 _BROWS = (((107, 66, 105, 63, 70), (55, 65, 52, 53, 46)), ((336, 296, 334, 293, 300), (285, 295, 282, 283, 276)))
 _BROW_RADII = (4.0, 4.2, 3.7, 2.6, 1.0)  # canvas pixels
 _LOBES = 40  # canvas pixels below the top of the ears
+_BODY = (Label.BACKGROUND, Label.NECK, Label.CLOTHES)
 _DRESSED = 3  # bare skin is guessed only where it is this many times as likely as clothes
 
 
@@ -35,6 +36,17 @@ def with_brows(amodal: Tensor, labels: Tensor, landmarks: Tensor) -> Tensor:
     return amodal.masked_fill(strays > 0, Label.SKIN)
 
 
+def _evened(labels: Tensor, hidden: Tensor) -> Tensor:
+    """Necks and necklines are smooth curves. The parser's fray beside hair, and the layout goes on from there."""
+    near = dilate(hidden, 4) * among(labels, *_BODY) * dilate(among(labels, Label.NECK, Label.CLOTHES), 4)
+    for _ in range(3):
+        shares = blur(
+            torch.cat([among(labels, Label.BACKGROUND), among(labels, *FLESH), among(labels, Label.CLOTHES)], 1), 4
+        )
+        labels = labels.where(near == 0, labels.new_tensor(_BODY)[shares.max(1, keepdim=True).indices])
+    return labels
+
+
 def amodal_labels(layout: Layout, labels: Tensor, inside: Tensor, landmarks: Tensor, shoulders: Tensor) -> Tensor:
     """The labels as if there were no hair, no hat and no frame, given [468, 3] landmarks and [2, 2] shoulders."""
     hidden = dilate(among(labels, Label.HAIR, Label.HAT, Label.EARRING).maximum(1 - inside), 3)
@@ -51,4 +63,4 @@ def amodal_labels(layout: Layout, labels: Tensor, inside: Tensor, landmarks: Ten
     chances[:, Label.CLOTHES] *= _DRESSED
     guess = chances.max(1, keepdim=True).indices.byte().masked_fill(air, Label.BACKGROUND)
     certain = among(labels, Label.FEATURE, Label.BROW, Label.GLASSES, Label.EAR)
-    return with_brows(guess.where(hidden > certain, labels), labels, landmarks)
+    return with_brows(_evened(guess.where(hidden > certain, labels), hidden), labels, landmarks)

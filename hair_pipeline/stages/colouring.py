@@ -95,7 +95,8 @@ class Dyer:
 
 def _loose(models: Models, head: Head, tone: Tensor, window: Window, photo: Tensor) -> Tensor:
     """[1, 1, H, W] opacity of the strands that the tracer finds, from the RGB map of the hair's `tone`."""
-    strands, per_cell = dilate(old_hair(models, head).strands, 2), window.per_cell(photo)
+    old, per_cell = old_hair(models, head), window.per_cell(photo)
+    strands = dilate(old.strands.maximum(old.faint), 2)
     backing = underpaint(head.image, dilate(strands, 1).maximum(1 - head.inside), head.amodal)
     spared = dilate(among(head.labels, *DETAILS), 2).maximum(head.hands)
     trust = blur(strands, 1) * (1 - spared) * smoothstep(energy(tone - backing), 0.06, 0.2)
