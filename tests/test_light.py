@@ -1,9 +1,14 @@
 """New hair leaves the reference's light behind, and takes the source's."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 
-from hair_pipeline import Options, Photo, run_stages
+from hair_pipeline import Options, Photo, canvas, run_stages
+from hair_pipeline.hair.attributes import firm_hair
+from hair_pipeline.hair.foreign import foreign_matter
+from hair_pipeline.hair.light import relight
 from hair_pipeline.imaging.filters import blur, erode, mean_within
 from hair_pipeline.labels import FLESH, among
 from hair_pipeline.previews import on_photo
@@ -20,6 +25,13 @@ def colour(run):
     return mean_within(run.result.photo.pixels, erode((run.result.hair > 0.9).float(), 4)).flatten().log()
 
 
+def rightward(result):
+    """The logarithm of how much brighter the hair's right half is."""
+    halves = zip(result.photo.pixels.chunk(2, 3), (result.hair > 0.9).float().chunk(2, 3), strict=True)
+    left, right = (mean_within(*half).mean().log() for half in halves)
+    return right - left
+
+
 @pytest.mark.parametrize("light", LIGHTS)
 def test_the_hair_follows_the_sources_light_and_not_the_references(models, run, light):
     change, options = torch.tensor(LIGHTS[light]).log(), Options("fast")
@@ -30,10 +42,31 @@ def test_the_hair_follows_the_sources_light_and_not_the_references(models, run, 
 
 
 @pytest.mark.parametrize("side", [-1, 1])
-def test_the_meter_finds_the_side_that_the_light_comes_from(models, run, side):
+def test_the_hair_is_brighter_on_the_side_that_the_light_comes_from(models, run, side):
     pixels = run.source.head.photo.pixels
     lit = Photo(pixels * (side * torch.linspace(-0.7, 0.7, pixels.shape[3]) - 0.5).exp().clamp_max(1))
-    assert side * crop_head(models, lit).light.slope > 0.3
+    result = run_stages(models, lit, run.reference, Options("fast")).result
+    assert side * (rightward(result) - rightward(run.result)) > 0.25
+
+
+def test_hair_that_was_crushed_to_black_gets_a_usual_level_and_fair_hair_keeps_its_own(run):
+    light = replace(run.source.head.light, gain=torch.zeros(1, 3, 1, 1))
+    crushed, fair = (
+        relight(torch.full((1, 3, 64, 64), level), torch.ones(1, 1, 64, 64), 8, light, light, 1)
+        for level in (0.04, 0.6)
+    )
+    assert 0.07 < crushed.mean() < 0.1 and fair.mean() == pytest.approx(0.6, abs=0.01)
+
+
+def test_a_dark_sleeve_at_the_outline_is_not_taken_for_fair_hair(run):
+    head = run.reference.head
+    x, y = canvas.positions(canvas.SIZE, head.image.device).split(1, 1)
+    hair = firm_hair(head)
+    edge = x[hair * (y == 200.5) > 0].min()
+    sleeve = ((x - edge).hypot((y - 200) / 2) < 9) * hair
+    tone, foreign = foreign_matter(head.image * (1 - 0.9 * sleeve), head)
+    assert mean_within(foreign, erode(sleeve, 2)) > 0.9 and mean_within(foreign, erode(hair, 8) * (x > 280)) < 0.05
+    assert mean_within(tone, sleeve).mean() > 0.7 * mean_within(head.image, sleeve).mean()
 
 
 def test_dark_skin_is_not_dim_light(models, run):

@@ -18,6 +18,7 @@ from ..imaging.filters import (
     smoothstep,
     spread,
 )
+from ..imaging.regions import joined
 from ..labels import FACE, FLESH, SKINS, Label, among
 from ..values import Coat, Objective, Overlay, Plate
 from ..window import Window
@@ -32,6 +33,7 @@ _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that 
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
 _OWN_TINTS = 0.4  # the share of their stray tints that locks keep
 _DYED = (0.1, 0.2)  # hair whose tints differ this much is dyed in several colours, and keeps its own shading whole
+_VISIBLE = 0.15  # opacity
 _SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
 
 
@@ -85,6 +87,12 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     return from_log(light + log_colour(mean) - mean_within(reduce(light.exp()), weight).log()).clamp_min_(0)
 
 
+def _specks(alpha: Tensor, hair: Tensor) -> Tensor:
+    """[1, 1, H, W]: 1 on what is not joined to the `hair`, such as a piece of a strand whose root was lost."""
+    visible = (alpha > _VISIBLE).float()
+    return blur(dilate(visible * (1 - joined(dilate(visible, 1), (hair > 0.5).float())), 2), 1)
+
+
 def hair_opacity(
     drawn: Unmixed, layer: HairLayer, objective: Objective, window: Window, detail: float, seed: int
 ) -> Tensor:
@@ -103,6 +111,7 @@ def hair_opacity(
     wisps = layer.alpha * resize(blur(dilate(shape, 18), 3), size)
     outer = smoothstep(blur(laid.maximum(flesh), 8), 0.99, 0.9)
     alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face) * unbitten * outer, size))
+    alpha = alpha * (1 - smoothstep(layer.straight, 0.1, 0.5) * _specks(alpha, resize(erode(laid, 2), size)))
 
     # Hair that lies close to the skull has no length to stray with, and at the hairline it is short and fine.
     free = (1 - face) * smoothstep(blur(laid * (1 - flesh), 10), 0.15, 0.45)
@@ -125,6 +134,14 @@ def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -
     own = dilate(among(labels, Label.FEATURE, Label.GLASSES, Label.BROW), 3)
     share = blur(erode(skin * drawn.skin, 1) * (1 - own), 1) * smoothstep(blur(painted, 2.5), 0.3, 0.95)
     return Skin(from_log(drawn.under + resize(gain, size_of(drawn.under))), share)
+
+
+def _matt(bare: Tensor, labels: Tensor, share: Tensor) -> Tensor:
+    """The RGB gain that takes a `share` of the gloss off a face. It has the light's hue, and would shade grey."""
+    skin, light = among(labels, Label.SKIN), log_colour(bare)
+    hue = mean_within(light, skin) - blur_within(light, skin + 1e-4, 2)
+    paler = smoothstep(hue[:, :1] - hue[:, 2:], 0, 0.1)
+    return ((hue - hue.mean(1, keepdim=True)) * paler * share * blur(skin, 1)).exp()
 
 
 def join(
@@ -152,5 +169,7 @@ def join(
     fine = drawn.shade.clamp(-0.03, 0.7) * enlarge(roots)
     # The render's roots bring some of the shadow with them.
     cast = (shadow * near + blur(resize(fine, size_of(laid)), 1.4) / 2).clamp_max(0)
-    depth = shading(cast, blur(among(labels, *FLESH), 1))
-    return bald, Coat(colour, alpha, enlarge(depth).mul_(1 - fine))
+    depth = shading(cast, blur(among(labels, *FLESH), 1)) * _matt(
+        window.of(bare), labels, 0.7 * smoothstep(cast, 0, -0.25)
+    )
+    return bald, Coat(colour, alpha, enlarge(depth.clamp_max_(1)).mul_(shading((1 - fine).log_(), fine.new_ones(1))))

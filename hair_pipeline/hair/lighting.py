@@ -1,18 +1,26 @@
 """Puts drawn hair in the photo's light and casts its shadow, as the joiner has learned from real photos."""
 
+from functools import partial
+from itertools import pairwise
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
 from ..imaging.colour import log_colour, rolled_off
-from ..imaging.filters import blur, mean_within, resize, resize_labels, size_of, spread
+from ..imaging.filters import blur, erode, mean_within, resize, resize_labels, size_of, spread
 from ..networks.joiner import PIXELS_PER_CELL, Joiner, Lighting
 from ..networks.layers import reduced_precision
-from ..values import Objective
+from ..networks.swatch import RANKS, Swatch
+from ..values import Light, Objective
 from ..window import Window
+from .side_light import lacking_slope, side_light
 
 _SHADING = 0.7  # the joiner's share in light and shade. It learned on hair that the generator had not shaded
+# The standard deviations of real hair's strands, locks and shading, over its range from shadow to highlight
+_BANDS = (0.11, 0.15, 0.24)
+_DEEPEST = 2.5
 _OCCLUSION = 0.55  # the logarithm of the light that hair takes from what it wholly surrounds
 
 
@@ -27,14 +35,38 @@ def lighting_of(
         return joiner(under.lerp(colour, alpha), alpha, resize_labels(window.of(objective.amodal), size), inside)
 
 
-def lit(colour: Tensor, alpha: Tensor, lighting: Lighting, strength: float) -> Tensor:
-    """[1, 3, H, W] hair in 0..1. Its mean colour stays: the joiner cannot tell dye from light."""
+def _depth(swatch: Swatch, colour: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
+    """What [1, 3, h, w] hair in canvas pixels lacks of real hair's contrast, as logarithms: a picture of the gain on
+    its locks and shading, and one gain on its strands.
+
+    Soft light, a flat print and the mixing of two pictures each take depth from hair, and none gives it back.
+    """
+    weight, light = erode(alpha, 3) + 1e-3 * alpha + 1e-6, log_colour(colour.mean(1, keepdim=True))
+    levels = [light, *(spread(light, weight, size) for size in (2.5, 9)), mean_within(light, weight)]
+    bands = torch.cat([finer - coarser for finer, coarser in pairwise(levels)], 1)
+    ramp = log_colour(swatch.ramp(mean_within(colour, weight)[..., 0, 0]).mean(1))[0]
+    usual = (ramp[RANKS.index(0.88)] - ramp[RANKS.index(0.12)]) * ramp.new_tensor(_BANDS)[:, None, None]
+    gains = (usual / (mean_within(bands.square(), weight).sqrt() + 1e-3)).clamp(1, _DEEPEST) ** 0.7
+    return ((gains - 1) * bands)[:, 1:].sum(1, keepdim=True), gains[:, :1].log()
+
+
+def lit(
+    swatch: Swatch, colour: Tensor, alpha: Tensor, lighting: Lighting, light: Light, window: Window, strength: float
+) -> Tensor:
+    """A window's [1, 3, H, W] hair in 0..1. Its mean colour stays: the joiner cannot tell dye from light."""
+    reduce = partial(resize, size=window.size(canvas.CELL))
     small, weight = (resize(part, size_of(lighting.gain)) for part in (colour, alpha))
     # The joiner's local tints follow the skin's, and it has learned nothing of thin hair.
     grey = torch.cat([lighting.gain.mean(1, keepdim=True), lighting.contrast], 1)
     gain, contrast = spread(_SHADING * grey, weight.square() + 1e-5, 2.5).split(1, 1)
-    shading = Lighting(gain, torch.zeros_like(gain), contrast - mean_within(contrast, weight), lighting.shadow)
+
+    deeper, sharper = _depth(swatch, reduce(colour), reduce(alpha))
+    gain, contrast = gain + resize(deeper, size_of(gain)), contrast - mean_within(contrast, weight) + sharper
+    shading = Lighting(gain, torch.zeros_like(gain), contrast, lighting.shadow)
     shaded = shading.lit(colour, alpha, strength).clamp_min_(0)
+
+    slope = strength * lacking_slope(light.slope, reduce(shaded), reduce(alpha), window)
+    shaded = shaded.mul_(side_light(slope, alpha, window))
     wanted = mean_within(small, weight)
     return rolled_off(shaded * (log_colour(wanted) - log_colour(mean_within(shaded, alpha))).exp())
 

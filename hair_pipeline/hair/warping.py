@@ -13,9 +13,10 @@ from ..labels import FACE, among
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .attributes import firm_hair, straightness
-from .light import side_light
+from .foreign import foreign_matter
 from .matte import cut_out
 from .quilt import stitch
+from .side_light import side_light
 from .unseen import grow_unseen, unspotted
 
 _USABLE, _EXACT = (2.2, 1.6), (1.5, 1.15)  # stretches that fail and that pass, for locks and for single strands
@@ -27,7 +28,7 @@ class HairLayer(NamedTuple):
     colour: Tensor  # [1, 3, H, W]
     alpha: Tensor  # [1, 1, H, W] the reference's own opacity
     confidence: Tensor  # [1, 1, H, W] how far the detail of `colour` is the hair's own
-    measured: Tensor  # [1, 1, H, W] 1 where the photo shows `alpha` clearly, and no turn has moved it
+    measured: Tensor  # [1, 1, H, W] 1 where the photo shows `alpha` clearly, and no turn has spoilt it
     seen: Tensor  # [1, 1, h, w] in canvas pixels: 1 where the reference shows this part, 0 where patches grew it
     exact: Tensor  # [1, 1, h, w] 1 where it is seen and hardly stretched
     straight: Tensor  # [1, 1, 1, 1] 0 for coils, 1 for long parallel strands
@@ -81,10 +82,14 @@ def warp_hair(
     part = partial(window.of, per_cell=per_cell)
     cut = cut_out(reference, per_cell, objective.head.photo.profile)
     # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
+    tone, foreign = foreign_matter(cut.window.to_map(cut.colour), reference)
     inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
-    solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner, per_cell)
-    even = cut.colour * side_light(reference.light, cut.window, per_cell, -relighting)
-    layer = torch.cat([even, cut.alpha, solid, cut.measured * (len(shares) == 1)], 1)
+    solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner * (1 - foreign), per_cell)
+    even = cut.colour.lerp(*(cut.window.of(part, per_cell) for part in (tone, foreign)))
+    even = even.mul_(side_light(-relighting * reference.light.slope, cut.alpha, cut.window))
+    # After a turn, loose straight strands lie the wrong way. Curls have no way.
+    turnable = 1 if len(shares) == 1 else smoothstep(straightness(reference), 0.7, 0.3)
+    layer = torch.cat([even, cut.alpha, solid, cut.measured * turnable], 1)
     read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):

@@ -1,4 +1,4 @@
-"""Reads the colour, strength and side of a photo's light from the face and its surroundings."""
+"""Reads the colour and strength of a photo's light from the face and its surroundings."""
 
 from itertools import pairwise
 
@@ -14,13 +14,7 @@ from .layers import Residual
 WINDOW = Window(4, 11, 52, 59)
 PIXELS_PER_CELL = 4
 _PARTS = (FLESH, (Label.FEATURE,), (Label.BACKGROUND,))
-_SIDE = 0.4  # where the head ends, and hair faces the light no more squarely
 _WIDTH = 64
-
-
-def light_at(gain: Tensor, slope: Tensor, across: Tensor) -> Tensor:
-    """The logarithm of a light at [B, 1, H, W] distances to the right of the face, in widths of the FFHQ crop."""
-    return gain + slope * across.clamp(-_SIDE, _SIDE)
 
 
 class Meter(nn.Module):
@@ -29,10 +23,10 @@ class Meter(nn.Module):
         steps = pairwise((7 + len(_PARTS), 16, 32, 48, _WIDTH))
         self.reader = nn.Sequential(*(nn.Sequential(nn.Conv2d(a, b, 3, 2, 1), Residual(b)) for a, b in steps))
         self.votes = nn.Conv2d(_WIDTH, 4, 1)
-        self.verdict = nn.Sequential(nn.Linear(4 * _WIDTH + 9, 128), nn.SiLU(), nn.Linear(128, 4))
+        self.verdict = nn.Sequential(nn.Linear(4 * _WIDTH + 9, 128), nn.SiLU(), nn.Linear(128, 3))
 
-    def forward(self, image: Tensor, labels: Tensor, inside: Tensor) -> tuple[Tensor, Tensor]:
-        """From pictures of the WINDOW, sRGB in 0..1: a `Light`'s [B, 3, 1, 1] gain and [B, 1, 1, 1] slope.
+    def forward(self, image: Tensor, labels: Tensor, inside: Tensor) -> Tensor:
+        """From pictures of the WINDOW, sRGB in 0..1: a `Light`'s [B, 3, 1, 1] gain.
 
         It is not shown the hair, so it never takes a dye for a lamp.
         """
@@ -45,7 +39,5 @@ class Meter(nn.Module):
         read = self.reader(inputs.contiguous(memory_format=torch.channels_last))
         pooled = self.votes(read).flatten(2).softmax(2) @ read.flatten(2).mT
         means = [mean_within(colour, part + 1e-5).flatten(1) for part in (parts[0], shown, shown * (4 * grey).exp())]
-        level, warmth, green, slope = self.verdict(torch.cat([pooled.flatten(1), *means], 1))[..., None, None].split(
-            1, 1
-        )
-        return level / 3 + torch.cat([warmth - green / 4, green / 2, -warmth - green / 4], 1) / 8, slope / 2
+        level, warmth, green = self.verdict(torch.cat([pooled.flatten(1), *means], 1))[..., None, None].split(1, 1)
+        return level / 3 + torch.cat([warmth - green / 4, green / 2, -warmth - green / 4], 1) / 8

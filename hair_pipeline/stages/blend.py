@@ -12,9 +12,10 @@ from ..hair.attributes import firm_hair
 from ..hair.beyond import wide_head
 from ..hair.draft import bare_head, draft_of
 from ..hair.join import hair_colour, hair_opacity, join
-from ..hair.light import refocus, relight, side_light
+from ..hair.light import refocus, relight
 from ..hair.lighting import lighting_of, lit, shadow_of
 from ..hair.plate import paint_plate
+from ..hair.side_light import side_light
 from ..hair.unmixing import unmix
 from ..hair.warping import HairLayer, warp_hair
 from ..hair.zones import confined
@@ -68,8 +69,8 @@ def hair_layer(
     ours, theirs = objective.head.light, aligned.head.light
     layer = warp_hair(aligned.head, warp_of(aligned, objective.head), objective, window, per_cell, relighting)
     colour = refocus(layer.colour, ours.sharpness / theirs.sharpness, per_cell)
-    colour = colour.mul_(side_light(ours, window, per_cell, relighting)).clamp_(0, 1)
     weight = layer.alpha.square() * window.of(objective.hair, per_cell)
+    colour = colour.mul_(side_light(relighting * ours.slope, weight, window)).clamp_(0, 1)
     colour = relight(colour, weight, per_cell, theirs, ours, relighting)
     if dyer is not None:
         colour = colour.lerp(
@@ -112,7 +113,7 @@ def draw(
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
-    colour = lit(colour, alpha, lighting, settings.relight)
+    colour = lit(models.swatch, colour, alpha, lighting, objective.head.light, window, settings.relight)
     base, coat = join(
         drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
     )

@@ -6,9 +6,10 @@ from torch import Tensor
 from .. import canvas
 from ..fitting.augment import chance, degrade, jitter, pattern, uniform
 from ..fitting.loop import train
+from ..hair.side_light import across
 from ..imaging.filters import blur, dilate, erode, mean_within, smoothstep
 from ..labels import FLESH, Label, among
-from ..networks.meter import PIXELS_PER_CELL, WINDOW, Meter, light_at
+from ..networks.meter import PIXELS_PER_CELL, WINDOW, Meter
 from ..values import Progress
 
 _STEP = canvas.CELL / PIXELS_PER_CELL
@@ -32,7 +33,7 @@ def _other_things(photo: Tensor, labels: Tensor) -> Tensor:
 
 
 def _light(like: Tensor) -> tuple[Tensor, Tensor]:
-    """Often none, so that a usual photo reads as zero."""
+    """A gain, and a slope that the meter must see past. Often none, so that a usual photo reads as zero."""
     warmth, green = uniform(like, -0.28, 0.28) * chance(like, 0.7), 0.03 * torch.randn_like(like[:, :1, :1, :1])
     tint = torch.cat([warmth, 0.25 * warmth + green, -1.25 * warmth], 1) + uniform(like, -0.3, 0.3, 3) * chance(
         like, 0.08
@@ -54,7 +55,7 @@ def train_meter(meter: Meter, photos: Tensor, minutes: float, progress: Progress
     tones = [mean_within(part[:, :1] / 255, among(part[:, 3:4], Label.SKIN) + 1e-6) for part in photos.split(64)]
     odds = 1 + 3 * smoothstep(torch.cat(tones).flatten(), 0.68, 0.5)
     here = WINDOW.positions(PIXELS_PER_CELL, photos.device)
-    middle, across = here.mean((2, 3), keepdim=True), (here[:, :1] - canvas.CENTRE[0]) / canvas.CROP
+    middle = here.mean((2, 3), keepdim=True)
 
     def loss() -> Tensor:
         with torch.no_grad():
@@ -65,11 +66,10 @@ def train_meter(meter: Meter, photos: Tensor, minutes: float, progress: Progress
             grey = photo.mean(1, keepdim=True)
             photo = grey.lerp(photo, uniform(photo, 0.8, 1.2) * chance(photo, 0.97)).clamp(0, 1)
             gain, slope = _light(photo)
-            photo = degrade(_lit(photo ** uniform(photo, 0.88, 1.15), labels, light_at(gain, slope, across)))
-        read, side = meter(photo, labels, inside)
-        error = read - gain
+            photo = degrade(_lit(photo ** uniform(photo, 0.88, 1.15), labels, gain + slope * across(here)))
+        error = meter(photo, labels, inside) - gain
         level = error.mean(1, keepdim=True)
-        parts = (level, 4 * (error - level), 0.4 * (side - slope))
+        parts = (level, 4 * (error - level))
         return 3 * torch.stack([(part.square() + 0.01).sqrt().mean() for part in parts]).sum()
 
     train(meter, loss, minutes, 1.5e-3, "Training the meter", progress)
