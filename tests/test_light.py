@@ -45,6 +45,7 @@ def test_the_hair_follows_the_sources_light_and_not_the_references(models, run, 
 def test_the_hair_is_brighter_on_the_side_that_the_light_comes_from(models, run, side):
     pixels = run.source.head.photo.pixels
     lit = Photo(pixels * (side * torch.linspace(-0.7, 0.7, pixels.shape[3]) - 0.5).exp().clamp_max(1))
+    assert side * crop_head(models, lit).light.slope > 0.3
     result = run_stages(models, lit, run.reference, Options("fast")).result
     assert side * (rightward(result) - rightward(run.result)) > 0.25
 

@@ -21,12 +21,13 @@ def foreign_matter(colour: Tensor, head: Head) -> tuple[Tensor, Tensor]:
     light = blur_within(light, hair + 1e-3, 0.9)
     deep = blur_within(hair, 1.001 - resize(among(head.labels, *FLESH), half), 6)
     axes, least = light.new_tensor(_AXES), light.new_tensor(_LEAST)[:, None, None]
+    core, rim = hair * (blur(hair, 4) * deep).square(), smoothstep(deep, 0.97, 0.85)
     foreign = torch.zeros_like(hair)
     for _ in range(3):
-        weight = hair * (blur(hair, 4) * deep).square() * (1.001 - foreign) + 1e-9
+        weight = core * (1.001 - foreign) + 1e-9
         tone = spread(light, weight, 14)
         off = torch.einsum("ac,bchw->bahw", axes, light - tone)
         apart = (off.square() / (mean_within(off.square(), weight) + least**2)).sum(1, keepdim=True).sqrt()
-        foreign = smoothstep(apart, *_FOREIGN) * smoothstep(deep, 0.97, 0.85)
+        foreign = smoothstep(apart, *_FOREIGN) * rim
     foreign = smoothstep(blur(foreign, 1.2), 0.15, 0.6)
     return resize(from_log(tone), size_of(head.image)), resize(foreign, size_of(head.image))

@@ -60,12 +60,13 @@ def lit(
     grey = torch.cat([lighting.gain.mean(1, keepdim=True), lighting.contrast], 1)
     gain, contrast = spread(_SHADING * grey, weight.square() + 1e-5, 2.5).split(1, 1)
 
-    deeper, sharper = _depth(swatch, reduce(colour), reduce(alpha))
+    laid = reduce(alpha)
+    deeper, sharper = _depth(swatch, reduce(colour), laid)
     gain, contrast = gain + resize(deeper, size_of(gain)), contrast - mean_within(contrast, weight) + sharper
     shading = Lighting(gain, torch.zeros_like(gain), contrast, lighting.shadow)
     shaded = shading.lit(colour, alpha, strength).clamp_min_(0)
 
-    slope = strength * lacking_slope(light.slope, reduce(shaded), reduce(alpha), window)
+    slope = strength * lacking_slope(light.slope, reduce(shaded), laid, window)
     shaded = shaded.mul_(side_light(slope, alpha, window))
     wanted = mean_within(small, weight)
     return rolled_off(shaded * (log_colour(wanted) - log_colour(mean_within(shaded, alpha))).exp())

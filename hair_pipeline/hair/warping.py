@@ -81,8 +81,8 @@ def warp_hair(
 
     part = partial(window.of, per_cell=per_cell)
     cut = cut_out(reference, per_cell, objective.head.photo.profile)
-    # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
     tone, foreign = foreign_matter(cut.window.to_map(cut.colour), reference)
+    # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
     inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
     solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner * (1 - foreign), per_cell)
     even = cut.colour.lerp(*(cut.window.of(part, per_cell) for part in (tone, foreign)))
