@@ -37,7 +37,7 @@ def pin(data):
 
 
 def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in members.items():
             archive.writestr(name, data)
     return buffer.getvalue()
@@ -74,6 +74,9 @@ class Publisher(BaseHTTPRequestHandler):
             server.downloads += 1
             server.gate.wait()
             body = WHEEL if self.path.endswith(".whl") else server.hub_file
+            if self.path.endswith(".whl") and self.headers["Range"] and server.fault != "no ranges":
+                first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+                body = body[first : last + 1]
             faulty = {"cut": body[:1000], "corrupt": body[:-9] + b"corrupted", "short": body[:1000]}
             sent = faulty.get(server.fault, body)
             self.answer(sent, "application/octet-stream", len(body) if server.fault == "cut" else None)
@@ -332,8 +335,10 @@ fetch("wheel", Path({str(tmp_path)!r}), lambda task, *rest: print(task, flush=Tr
     assert (tmp_path / "toy.bin").read_bytes() == WEIGHTS
 
 
-def test_the_first_run_downloads_under_250_megabytes():
-    assert sum(CATALOGUE[name].origins[0].pin.size for name in (*COMMON, "compact")) < 250e6
+def test_the_first_run_downloads_under_200_megabytes():
+    models = [CATALOGUE[name] for name in (*COMMON, "compact")]
+    first = [next(one for one in model.origins if file in one.gives) for model in models for file in model.files]
+    assert sum(pin.size for pin in {origin.pin for origin in first}) < 200e6
 
 
 def test_the_folder_can_be_chosen_in_the_environment(monkeypatch, tmp_path):
@@ -341,3 +346,15 @@ def test_the_folder_can_be_chosen_in_the_environment(monkeypatch, tmp_path):
     assert default_folder() == tmp_path
     monkeypatch.setenv("HAIR_TRANSFER_MODELS", "")
     assert default_folder().parts[-2:] == ("hair-transfer", "models")
+
+
+@pytest.mark.parametrize(("fault", "downloads"), [(None, 1), ("no ranges", 2)])
+def test_one_member_of_a_wheel_is_downloaded_alone_where_the_server_can(
+    publisher, monkeypatch, tmp_path, fault, downloads
+):
+    member = zipfile.ZipFile(io.BytesIO(WHEEL)).getinfo("toy/data/toy.bin")
+    start = member.header_offset + len(member.FileHeader())
+    part = replace(ON_INDEX, pin=pin(WHEEL[start : start + member.compress_size]), start=start)
+    monkeypatch.setitem(CATALOGUE, "wheel", Model("the toy", "", (part, ON_INDEX), FILES))
+    publisher.fault = fault
+    assert fetch("wheel", tmp_path)["toy.bin"].read_bytes() == WEIGHTS and publisher.downloads == downloads

@@ -64,6 +64,7 @@ def _supplied(origin: Origin, folder: Path) -> bytes | None:
     if not (path := folder / origin.filename).is_file():
         return None
     with path.open("rb") as file:
+        file.seek(origin.start)
         start = file.read(origin.pin.size)
     return start if hashlib.sha256(start).hexdigest() == origin.pin.sha256 else None
 
@@ -99,7 +100,7 @@ def _keep(data: bytes, path: Path) -> None:
 def _explain(model: Model, folder: Path, lacking: set[str], failures: list[tuple[Origin, str]]) -> str:
     tried = [(origin, cause) for origin, cause in failures if not lacking.isdisjoint(origin.gives)]
     causes = "; ".join(dict.fromkeys(cause for _, cause in tried))
-    places = ", or ".join(f"{origin.filename} from {origin.address}" for origin, _ in tried)
+    places = ", or ".join(dict.fromkeys(f"{origin.filename} from {origin.address}" for origin, _ in tried))
     return (
         f"Cannot get {model.title} ({', '.join(sorted(lacking))}). The download failed ({causes}). "
         f"Run again, or fetch it yourself and save it in {folder} under this name: {places}"
