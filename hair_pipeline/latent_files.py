@@ -174,7 +174,9 @@ def load_latent(path: PathLike, models: Models) -> Latent:
     if version == 1:
         head = latent.head
         light = measure_light(models.meter, head.photo, head.to_photo, head.image, head.inside, head.labels)
-        return replace(latent, head=replace(head, light=light, shoulders=models.shoulders(head.image, head.inside)))
+        return replace(
+            latent, head=replace(head, light=light, shoulders=models.body(head.image, head.inside).shoulders)
+        )
     return restored(models, latent) if kind is Haircut else latent
 
 

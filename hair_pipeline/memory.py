@@ -35,6 +35,7 @@ class Memory:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.entries: OrderedDict[Hashable, Any] = OrderedDict()
+        self.large: dict[Hashable, tuple[Hashable, Any]] = {}
 
     def recall[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The value under `key`, computed if it is new. The one unused for longest makes room."""
@@ -54,5 +55,13 @@ class Memory:
                 self.entries.popitem(last=False)
         return [found[key] for key in keys]
 
+    def latest[Value](self, kind: Hashable, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Like `recall`, for large values: one of each `kind` is kept, and it goes before the next is computed."""
+        if kind not in self.large or self.large[kind][0] != key:
+            self.large.pop(kind, None)
+            self.large[kind] = key, compute()
+        return self.large[kind][1]
+
     def clear(self) -> None:
         self.entries.clear()
+        self.large.clear()

@@ -69,7 +69,7 @@ def mix(
     wearer = Latent(head, first.generator, first.seed, first.w, first.f)  # a haircut's stand will do
     objective = objective_mask(models, wearer, aligned[1])
     window, per_cell = hair_window(objective), working_scale(head, preset.blend.resolution)
-    layers = [hair_layer(one, objective, window, per_cell, preset.blend.relight) for one in aligned]
+    layers = [hair_layer(models, one, objective, window, per_cell, preset.blend.relight) for one in aligned]
 
     # Two unrelated textures average to a flat one, so their detail is scaled back up.
     layer = HairLayer(*(a.lerp(b, weight) for a, b in zip(*layers, strict=True)))

@@ -18,6 +18,7 @@ from .io.outputs import protect_model
 from .io.paths import PathLike
 from .memory import Memory
 from .networks.backbone import Backbone
+from .networks.body import BodyFinder
 from .networks.choices import load_generator
 from .networks.draft_encoder import DraftEncoder
 from .networks.faces import FaceFinder
@@ -31,7 +32,6 @@ from .networks.painter import Painter
 from .networks.parser import Parser
 from .networks.perceptual import Perceptual
 from .networks.poser import Poser
-from .networks.shoulders import ShoulderFinder
 from .networks.swatch import Swatch
 from .networks.tracer import Tracer
 from .networks.turner import Turner
@@ -52,7 +52,7 @@ class Models(nn.Module):
         super().__init__()
         self.generator = load_generator(generator, folder, progress)
         finders = fetch("faces", folder, progress)
-        self.faces, self.hands, self.shoulders = FaceFinder(finders), HandFinder(finders), ShoulderFinder(finders)
+        self.faces, self.hands, self.body = FaceFinder(finders), HandFinder(finders), BodyFinder(finders)
         self.backbone = Backbone(*fetch("backbone", folder, progress).values())
         self.perceptual = Perceptual(
             *fetch("vgg", folder, progress).values(), *fetch("lpips", folder, progress).values()

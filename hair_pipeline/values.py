@@ -3,14 +3,16 @@
 Pictures are float32 [1, C, H, W] in 0..1. A "map" is a picture of the canvas at canvas.SIZE.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from .canvas import OUTSIDE, continued
 from .imaging.filters import opaque
+from .memory import fingerprint
 from .window import Window
 
 Progress = Callable[[str, int, int, Callable[[], Tensor] | None], None]
@@ -46,10 +48,10 @@ NO_PHOTO = Photo(torch.empty(0))  # for heads in the memory: a photo can be giga
 class Light:
     """How a photo shows its person. Colours are sRGB."""
 
-    black: Tensor  # [1, 3, 1, 1] its darkest colour
+    black: Tensor  # [1, 3, 1, 1] what haze or a faded print has made of black
     gain: Tensor  # [1, 3, 1, 1] logarithm of the light on the face, against that of a usual photo
     slope: Tensor  # [1, 1, 1, 1] how much that grows to the right, across the FFHQ crop
-    colourful: Tensor  # [1, 1, 1, 1] 0 for black and white
+    colourful: Tensor  # [1, 1, 1, 1] its saturation against a usual photo's, up to 1
     sharpness: Tensor  # [1, 1, 1, 1] the finest detail around the eyes, against the next coarser
 
 
@@ -72,6 +74,12 @@ class Head:
     tokens: Tensor  # [1, 768, 40, 40] backbone features
     light: Light
     notes: tuple[str, ...] = ()  # why the result may be weak, for the user
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for heads that show the same, to remember what is computed from them."""
+        parts = self.to_photo, self.landmarks, self.image, self.labels, self.amodal, self.hair, self.hands
+        return *map(fingerprint, parts), self.photo.profile, self.image.device
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """A part of the canvas. Work at the photo's resolution is done only inside one."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -10,6 +11,8 @@ from . import canvas
 from .imaging import affine
 from .imaging.filters import Size, bounds, resize
 from .imaging.sampling import read_at
+
+_GRID = 4  # cells
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,20 @@ class Window:
 
     @staticmethod
     def around(mask: Tensor, margin: int = 0, sizes: int | None = None) -> Window:
-        """The `bounds` of a map, with a `margin` in canvas pixels; around the face if the map is empty."""
-        spans = bounds(mask, margin, canvas.CELL, sizes)
+        """The `bounds` of a map, with a `margin` in canvas pixels; around the face if the map is empty.
+
+        Give `sizes`, as for `bounds`, for what a network reads. The corner then lies on the network's coarsest grid,
+        or a mask that is a pixel larger would change the answer everywhere.
+        """
+        spans = bounds(mask, margin, canvas.CELL)
         if spans is None:
             x, y = (middle // canvas.CELL for middle in canvas.CENTRE)
             return Window(y - 4, x - 4, y + 4, x + 4)
         (top, bottom), (left, right) = ((span.start // canvas.CELL, span.stop // canvas.CELL) for span in spans)
-        return Window(top, left, bottom, right)
+        if sizes:
+            top, left, step = top - top % _GRID, left - left % _GRID, math.ceil(canvas.CELLS[0] / sizes)
+            bottom, right = bottom + (top - bottom) % step, right + (left - right) % step
+        return Window(top, left, bottom, right).within(WHOLE)
 
     @staticmethod
     def holding(points: Tensor) -> Window:

@@ -33,7 +33,7 @@ def features_of(run):
 
 def test_more_detail_keeps_more_of_the_references_own(models, run, command, monkeypatch):
     window = hair_window(run.objective)
-    layer = hair_layer(run.aligned, run.objective, window, 12, 1)
+    layer = hair_layer(models, run.aligned, run.objective, window, 12, 1)
     inner = layer.confidence * window.of(erode(run.objective.hair, 6), 12)
 
     def likeness(one):

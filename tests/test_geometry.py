@@ -162,3 +162,11 @@ def test_mirrored_landmarks_are_those_of_a_face_that_is_turned_the_other_way(run
     for one, twin in ((LEFT_EYE, RIGHT_EYE), (RIGHT_EYE, LEFT_EYE), ([152], [152]), ([234], [454])):
         x, y, _ = face[twin].mean(0).tolist()
         assert mirrored[one, :2].mean(0).tolist() == pytest.approx([canvas.WIDTH - x, y], abs=1)
+
+
+@given(st.integers(0, 500), st.integers(0, 500), st.integers(1, 59), st.integers(1, 59), st.integers(3, 14))
+def test_a_networks_window_holds_the_mask_and_begins_on_its_coarsest_grid(top, left, height, width, sizes):
+    mask = torch.zeros(1, 1, *canvas.SIZE)
+    mask[..., top : top + height, left : left + width] = 1
+    window = Window.around(mask, 5, sizes)
+    assert window.of(mask).sum() == mask.sum() and window.top % 4 == window.left % 4 == 0

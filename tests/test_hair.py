@@ -18,6 +18,7 @@ from hair_pipeline.imaging.filters import blur, dilate, mean_within, resize
 from hair_pipeline.imaging.regions import joined
 from hair_pipeline.labels import Label, one_hot
 from hair_pipeline.stages.crop import crop_head
+from hair_pipeline.window import Window
 
 ANGLES = st.floats(0, math.pi)
 CPU = torch.device("cpu")
@@ -45,7 +46,7 @@ def test_loose_strands_follow_the_seed_and_leave_only_the_free_outline(radius, a
     hair, across = (beyond < 0).float(), grain(stripes(angle), WHOLE)
 
     def drawn(free, seed=seed):
-        return flyaways(hair, free, torch.zeros_like(free), across, straight, per_cell, seed)
+        return flyaways(hair, free, torch.zeros_like(free), across, straight, Window(0, 0, 12, 12), per_cell, seed)
 
     loose = drawn(WHOLE)
     assert loose.shape == (1, 1, 12 * per_cell, 12 * per_cell) and 0 <= loose.min() <= loose.max() <= 1

@@ -9,10 +9,12 @@ from hair_pipeline import Options, Photo, canvas, run_stages
 from hair_pipeline.hair.attributes import firm_hair
 from hair_pipeline.hair.foreign import foreign_matter
 from hair_pipeline.hair.light import relight
+from hair_pipeline.imaging.colour import hazy
 from hair_pipeline.imaging.filters import blur, erode, mean_within
 from hair_pipeline.labels import FLESH, among
 from hair_pipeline.previews import on_photo
 from hair_pipeline.stages.crop import crop_head
+from hair_pipeline.values import Light
 
 LIGHTS = {"candle": (0.8, 0.64, 0.45), "dusk": (0.5, 0.58, 0.72)}
 
@@ -51,7 +53,7 @@ def test_the_hair_is_brighter_on_the_side_that_the_light_comes_from(models, run,
 
 
 def test_hair_that_was_crushed_to_black_gets_a_usual_level_and_fair_hair_keeps_its_own(run):
-    light = replace(run.source.head.light, gain=torch.zeros(1, 3, 1, 1))
+    light = replace(run.source.head.light, gain=torch.zeros(1, 3, 1, 1), black=torch.zeros(1, 3, 1, 1))
     crushed, fair = (
         relight(torch.full((1, 3, 64, 64), level), torch.ones(1, 1, 64, 64), 8, light, light, 1)
         for level in (0.04, 0.6)
@@ -75,3 +77,26 @@ def test_dark_skin_is_not_dim_light(models, run):
     skin = on_photo(head, blur(among(head.labels, *FLESH), 1))
     darker = Photo(head.photo.pixels * (-0.4 * skin).exp())
     assert (crop_head(models, darker).light.gain - head.light.gain).abs().max() < 0.15
+
+
+def test_new_hair_is_no_blacker_than_a_hazy_photo(models, shortened):
+    haze = torch.tensor([0.26, 0.22, 0.18]).view(1, 3, 1, 1)
+    faded = Photo(hazy(shortened.source.head.photo.pixels, haze))
+    result = run_stages(models, faded, shortened.reference, Options("fast")).result
+    darkest = [
+        one.photo.pixels.mean(1, keepdim=True)[erode((one.hair > 0.9).float(), 4) > 0].quantile(0.05)
+        for one in (shortened.result, result)
+    ]
+    assert darkest[0] < 0.12 and darkest[1] > 0.16
+
+
+def test_a_lamp_that_would_explain_all_of_a_brown_leaves_some_and_does_not_touch_copper():
+    plain = Light(torch.zeros(1, 3, 1, 1), torch.zeros(1, 3, 1, 1), *torch.ones(3, 1, 1, 1, 1))
+    warm = replace(plain, gain=torch.tensor([0.15, 0, -0.15]).view(1, 3, 1, 1))
+
+    def unlit(*rgb):
+        hair = torch.tensor(rgb).view(1, 3, 1, 1).expand(-1, -1, 64, 64) * warm.gain.exp()
+        return relight(hair, torch.ones(1, 1, 64, 64), 8, warm, plain, 1).mean((0, 2, 3))
+
+    assert unlit(0.25, 0.25, 0.25)[0] > 1.1 * unlit(0.25, 0.25, 0.25)[2]
+    assert unlit(0.6, 0.35, 0.2).tolist() == pytest.approx([0.6, 0.35, 0.2], abs=0.01)

@@ -55,3 +55,10 @@ def test_a_constant_first_made_in_inference_mode_can_take_part_in_a_backward_pas
         first = twos(3)
     x = torch.ones(3, requires_grad=True)
     assert twos(3) is first and torch.autograd.grad((x * first).sum(), x)[0].tolist() == [2, 2, 2]
+
+
+def test_one_large_value_of_each_kind_is_kept():
+    memory, computed = Memory(2), []
+    for kind, key in ("a1", "b1", "a1", "a2", "b1", "a1"):
+        assert memory.latest(kind, key, lambda name=kind + key: computed.append(name) or name) == kind + key
+    assert computed == ["a1", "b1", "a2", "a1"]

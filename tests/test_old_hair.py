@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from measures import difference
 
-from hair_pipeline import PRESETS, HairError, Options, Photo, Shape, canvas, run_stages
+from hair_pipeline import PRESETS, HairError, Options, Photo, Shape, canvas, read_photo, run_stages
 from hair_pipeline.geometry import below_ears, head_pose, off_face, off_skull
 from hair_pipeline.hair.headwear import wears_headscarf, with_headscarf
 from hair_pipeline.hair.plate import GUESS
@@ -147,3 +147,9 @@ def test_a_persons_plate_is_painted_once_for_all_haircuts(models, shortened, exa
     monkeypatch.delattr("hair_pipeline.hair.plate.repainted")
     other = run_stages(models, shortened.source, example("grey-crop"), options)
     assert other.result.uncovered.mean() > 0.02
+
+
+def test_bare_shoulders_are_no_background(models, shared_data):
+    head = crop_head(models, read_photo(shared_data / "everyday" / "tied-black-bg.jpg"))
+    bright = erode((head.image[:, :1] > 0.6).float(), 6)
+    assert mean_within(among(head.labels, Label.BACKGROUND), bright) < 0.01

@@ -43,14 +43,14 @@ def run(models, example):
 
 
 @cache
-def draft_in(run):
+def draft_in(models, run):
     window = hair_window(run.objective)
-    layer = hair_layer(run.aligned, run.objective, window, 12, 1)
+    layer = hair_layer(models, run.aligned, run.objective, window, 12, 1)
     return draft_of(run.objective, *bare_head(run.objective, run.inpainted.plate), layer, window), window
 
 
 def drawing_of(models, run):
-    draft, window = draft_in(run)
+    draft, window = draft_in(models, run)
     return encode(models, draft, window, run.inpainted.w, window.of(run.inpainted.f), 0)
 
 

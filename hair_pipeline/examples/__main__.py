@@ -58,7 +58,7 @@ def portrait(models: Models, seed: int, colour: Rgb, wall: Rgb) -> Tensor:
     aligned = Aligned(head, latent.generator, latent.seed, latent.w, latent.f, warp)
     objective = objective_mask(models, latent, replace(aligned, head=replace(head, image=1 - head.image)))
     per_cell = _ZOOM * canvas.CELL
-    layer = hair_layer(aligned, objective, WHOLE, per_cell, 0)
+    layer = hair_layer(models, aligned, objective, WHOLE, per_cell, 0)
     drawn = draw(models, latent, objective, layer, WHOLE, preset.blend, 1, silent)
     assert drawn.coat is not None
     bare = picture_in(head, WHOLE, per_cell) * drawn.base.keep[:, :3] + drawn.base.add[:, :3]

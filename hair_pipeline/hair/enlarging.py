@@ -51,13 +51,15 @@ def _finest(patches: Patches, head: Head, window: Window, per_cell: int) -> Tens
 
 
 def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int, skin: Skin | None = None) -> Tensor:
-    """A [1, 3, H, W] window of the plate. The outlines of body and clothes are drawn anew, since labels are jagged.
+    """A [1, 3, H, W] window of the plate, where it covers. The outlines of body and clothes are drawn anew.
 
     The generator's `skin` takes the place of the painter's, but not of that in a plate which the user gave.
     """
     head = objective.head
     if isinstance(plate.finer, Photo):
         return window_of(plate.finer, head.to_photo, window, per_cell, head.image.device)
+    whole, outer = plate.image.new_zeros(1, 3, *window.size(per_cell)), window
+    window = Window.around(plate.cover > 0, 2 * canvas.CELL).within(outer)
     labels, part = window.of(objective.amodal), window.of(_unflattened(plate))
     surfaces = torch.cat([among(labels, *surface) for surface in SURFACES])
     cores = erode(surfaces, 2)
@@ -70,8 +72,10 @@ def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int, 
     outlined = (resize(colours, size) * shares).sum(0, keepdim=True)
     picture = resize(part, size, sharp=True).lerp(outlined, resize(edge, size))
     if skin is not None:
-        picture.lerp_(skin.colour * window.of(plate.finer.pores.exp(), per_cell), resize(skin.share, size))
-    return picture.add_(_finest(plate.finer, head, window, per_cell))
+        colour, share = (window.inside(outer, part) for part in skin)
+        picture.lerp_(colour * window.of(plate.finer.pores.exp(), per_cell), resize(share, size))
+    window.inside(outer, whole).copy_(picture.add_(_finest(plate.finer, head, window, per_cell)))
+    return whole
 
 
 def overlay_of(plate: Plate, objective: Objective, window: Window, per_cell: int, picture: Tensor) -> Overlay:

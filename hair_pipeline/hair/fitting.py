@@ -36,6 +36,14 @@ def _closed(hair: Tensor, source: Head) -> Tensor:
     return hair.maximum(erode(dilate(hair.maximum(1 - air), 1), 1) * air * dilate(hair, 1) * dilate(1 - air, 1))
 
 
+def _over_ears(hair: Tensor, source: Head) -> Tensor:
+    """The hair, which now falls around the tip of an ear that it covers for the most part."""
+    ears, air = _mask(source.amodal, Label.EAR), _mask(source.amodal, Label.BACKGROUND)
+    tips = ears * (1 - hair) * smoothstep(blur_within(hair, ears + 1e-4, 8), 0.55, 0.7)
+    around = smoothstep(blur(hair.maximum(dilate(tips, 3)), 3), 0.4, 0.6)
+    return hair.maximum(around * (air + ears) * dilate(smoothstep(blur(tips, 1), 0.1, 0.4), 7))
+
+
 def _ended(shape: Tensor) -> Tensor:
     """Hair that runs off the canvas ends before that, in rounded locks."""
     across, height = canvas.positions(SIZE, shape.device).split(1, 1)
@@ -58,7 +66,7 @@ def _front(hair: Tensor, source: Head) -> Tensor:
 def fit_to_head(placed: Placed, source: Head) -> tuple[Tensor, Tensor, Tensor]:
     """A `Warp`'s hair, clear and front."""
     hair, empty, body = (placed.parts[:, part, None] for part in (HAIR, EMPTY, BODY))
-    hair = smoothstep(hair, 0.3, 0.7)
+    hair = _over_ears(smoothstep(hair, 0.3, 0.7), source)
     shape = _closed(hair, source)
     # Beside shaved temples the skull keeps its own outline.
     clear = (empty > 0.5) & (blur(shape, 4) > 1.5 * blur(body * (1 - shape), 4))

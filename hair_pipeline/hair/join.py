@@ -18,30 +18,19 @@ from ..imaging.filters import (
     smoothstep,
     spread,
 )
-from ..imaging.regions import joined
-from ..labels import FACE, FLESH, SKINS, Label, among
+from ..labels import FLESH, SKINS, Label, among
 from ..values import Coat, Objective, Overlay, Plate
 from ..window import Window
 from .enlarging import Skin, enlarged, overlay_of
-from .flyaways import flyaways
-from .strands import grain
+from .strands import bands
 from .unmixing import Unmixed
 from .warping import HairLayer
 
-_STRANDS, _LOCKS = 2.5, 9  # canvas pixels: smaller things are strands, then come locks, then light and shade
 _OWN_SHADING = 0.4  # the reference's share in the light and shade of hair that it shows
 _OWN_LOCKS = 0.4  # and in the locks of hair that the generator can copy
 _OWN_TINTS = 0.4  # the share of their stray tints that locks keep
 _DYED = (0.1, 0.2)  # hair whose tints differ this much is dyed in several colours, and keeps its own shading whole
-_VISIBLE = 0.15  # opacity
 _SOFTEST = 0.35  # the least share of their variance that the generator's strands keep in a soft photo
-
-
-def _bands(light: Tensor, weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A [1, C, H, W] logarithm of hair as its shading and its locks, at the size of `weight`, and its strands."""
-    small = resize(light, size_of(weight))
-    broad, locks = spread(small, weight, _LOCKS), blur_within(small, weight + 1e-3, _STRANDS)
-    return broad, locks - broad, light - resize(locks, size_of(light))
 
 
 def _tinted(band: Tensor, tint: Tensor, kept: float) -> Tensor:
@@ -56,8 +45,8 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
     weight, confidence = reduce(drawn.alpha) + 1e-5, reduce(layer.confidence)
     known = weight * (confidence + 0.05)
     # The generator lends only lightness. Its tints are those of the hair that it would give this face.
-    drawn_shading, locks, strands = _bands(drawn.hair.mean(1, keepdim=True), weight)
-    own_shading, own_locks, own_strands = _bands(log_colour(layer.colour), known)
+    drawn_shading, locks, strands = bands(drawn.hair.mean(1, keepdim=True), weight)
+    own_shading, own_locks, own_strands = bands(log_colour(layer.colour), known)
     ours, theirs = mean_within(strands.square(), drawn.alpha) + 1e-6, reduce(own_strands.mean(1, keepdim=True).square())
     # Coils, locs and braids are beyond the generator. Other hair it copies well, and mends as it does.
     busier = mean_within(theirs, known) / ours
@@ -85,45 +74,6 @@ def hair_colour(drawn: Unmixed, layer: HairLayer, window: Window, detail: float)
 
     mean = mean_within(reduce(layer.colour), weight * (reduce(layer.alpha) + 0.05))
     return from_log(light + log_colour(mean) - mean_within(reduce(light.exp()), weight).log()).clamp_min_(0)
-
-
-def _specks(alpha: Tensor, hair: Tensor) -> Tensor:
-    """[1, 1, H, W]: 1 on what is not joined to the `hair`, such as a piece of a strand whose root was lost."""
-    visible = (alpha > _VISIBLE).float()
-    return blur(dilate(visible * (1 - joined(dilate(visible, 1), (hair > 0.5).float())), 2), 1)
-
-
-def hair_opacity(
-    drawn: Unmixed, layer: HairLayer, objective: Objective, window: Window, detail: float, seed: int
-) -> Tensor:
-    """[1, 1, H, W]: the render's outline, with loose strands. The reference keeps its own where its photo shows
-    that clearly, and curls keep theirs wherever it runs alike."""
-    size, per_cell = size_of(drawn.alpha), window.per_cell(drawn.alpha)
-    shape, front, labels = (window.of(part) for part in (objective.hair, objective.front, objective.amodal))
-    flesh, laid = among(labels, *FLESH), resize(drawn.alpha, size_of(shape))
-    theirs = resize(layer.alpha, size_of(shape)) * (1 - front)
-    alike = smoothstep(blur((blur(theirs, 3) - blur(laid, 3)).abs(), 3), 0.35, 0.15)
-    rim = smoothstep(blur(laid, 5), 0.99, 0.9) * smoothstep(blur(laid, 5), 0.01, 0.06)
-    face = blur(dilate(among(labels, *FACE, Label.EAR), 2), 2)
-    own = (1 - layer.straight).maximum(0.6 * face * layer.seen)
-    alpha = drawn.alpha.lerp(layer.alpha, resize(detail * own * alike * rim, size))
-    unbitten = smoothstep(blur(dilate(blur(laid - theirs, 5), 12), 4), 0.8, 0.6)
-    wisps = layer.alpha * resize(blur(dilate(shape, 18), 3), size)
-    outer = smoothstep(blur(laid.maximum(flesh), 8), 0.99, 0.9)
-    alpha = alpha.lerp(wisps, layer.measured * resize(detail * (1 - face) * unbitten * outer, size))
-    alpha = alpha * (1 - smoothstep(layer.straight, 0.1, 0.5) * _specks(alpha, resize(erode(laid, 2), size)))
-
-    # Hair that lies close to the skull has no length to stray with, and at the hairline it is short and fine.
-    free = (1 - face) * smoothstep(blur(laid * (1 - flesh), 10), 0.15, 0.45)
-    roots = face * (1 - dilate(front, 4))
-    across = grain(resize(drawn.hair[:, 1:2], size_of(shape)), erode(laid, 2) + 1e-4 * laid)
-    alpha = alpha + (1 - alpha) * flyaways(laid, free, roots, across, float(layer.straight), per_cell, seed)
-
-    # Hair behind the head comes right up to it, also where the render's jaw is wider than the photo's.
-    wanted = shape.maximum(front * erode(dilate(shape, 6), 4))
-    tucked = smoothstep(blur(wanted.maximum(flesh), 3), 0.8, 0.98) * wanted
-    tucked = tucked * blur(dilate(flesh, 4) * dilate(1 - flesh, 2), 0.8)
-    return alpha.maximum(resize(tucked, size)) * resize(1 - front, size)
 
 
 def _drawn_skin(drawn: Unmixed, bare: Tensor, painted: Tensor, labels: Tensor) -> Skin:

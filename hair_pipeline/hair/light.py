@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from .. import canvas
+from ..imaging.colour import dehazed, hazy, log_colour
 from ..imaging.filters import blur, chroma, erode, mean_within, resize, resize_labels, size_of, smoothstep, spread
 from ..io.profiles import convert
 from ..labels import Label, among
@@ -18,7 +19,10 @@ _FOCUS_SCALE = 16  # pixels to a cell at which sharpness is measured
 _DYED = (0.04, 0.06)  # how vivid a colour that no pigment gives must be to count as dye. Black hair mirrors the sky
 _DARK = (0.42, 0.32)  # fairer hair than this keeps its tints: a pastel dye is no more vivid than the sky
 _BLACKEST = 0.085  # the mean level of black hair in a usual photo. Any that is darker was underexposed
-_FAIREST, _BURNT = 0.78, 1.5  # a brighter face is overexposed, and by more than shows, since it burns out
+_BROWN, _DOUBT = 0.3, 0.7  # the logarithm of red over blue in dull brown hair, and the share of it that is kept
+_NOISE = (0.13, 0.05, 0.12)  # in exposure, haze and saturation: how far studio photos of different people read apart
+_HAZIEST = 0.4
+_DULLEST = 0.6  # a reference's saturation is restored from this at most: the rest would be noise
 _GLOSS = 0.9  # the share of the brightest lock that is not a glint
 _RESAMPLING = 1.2  # makes up for the detail that warping and pasting lose
 
@@ -31,26 +35,25 @@ def sharpness(eyes: Tensor) -> Tensor:
     return (fine / (coarse + 1e-8)).sqrt() + 0.01
 
 
+def _believed(reading: Tensor, noise: float) -> Tensor:
+    """A [1, C, 1, 1] reading, whose mean counts for little where it is within the meter's `noise`."""
+    level = reading.mean()
+    return reading - level * noise**2 / (level.square() + noise**2)
+
+
 def measure_light(meter: Meter, photo: Photo, to_photo: Tensor, image: Tensor, inside: Tensor, labels: Tensor) -> Light:
     """From a photo, and the maps that `to_photo` gives of it."""
     image = convert(image, photo.profile, None)
-    values = image[0, :, ::2, ::2][:, inside[0, 0, ::2, ::2] > 0]
-    grey = values.mean(0)
-    black = values[:, grey <= grey.quantile(0.002)].mean(1)
     colourful = smoothstep(chroma(canvas.crop_of(image)).mean(), 0.003, 0.015)
     small = resize_labels(WINDOW.of(labels), WINDOW.size(PIXELS_PER_CELL))
-    gain = meter(WINDOW.of(image, PIXELS_PER_CELL), small, WINDOW.of(inside, PIXELS_PER_CELL))
-    skin = mean_within(image.mean(1, keepdim=True), among(labels, Label.SKIN))
-    gain = gain + _BURNT * (skin / _FAIREST).clamp_min(1).log()
+    gain, haze, saturation = meter(WINDOW.of(image, PIXELS_PER_CELL), small, WINDOW.of(inside, PIXELS_PER_CELL))
+    gain, haze, dullness = map(_believed, (gain, haze, 1 - saturation), _NOISE, strict=True)
+    black, colourful = haze.mean().lerp(haze, colourful).clamp(0, _HAZIEST), colourful * (1 - dullness.clamp(0, 1))
     # Hair gives back no more light than it gets, however dark a mannequin's face is.
     brightest = (blur(image, 2) * erode(among(labels, Label.HAIR), 6)).amax((2, 3), keepdim=True)
     gain = gain.mean().lerp(gain, colourful).maximum((_GLOSS * brightest + 1e-3).log())
     sharp = sharpness(window_of(photo, to_photo, EYES, _FOCUS_SCALE, image.device))
     return Light(*(part.view(1, -1, 1, 1) for part in (black, gain, slope_of(image, labels), colourful, sharp)))
-
-
-def _beyond(value: Tensor, slack: float) -> Tensor:
-    return value - value.clamp(-slack, slack)
 
 
 def _sky_light(colour: Tensor, alpha: Tensor, per_cell: int) -> Tensor:
@@ -70,15 +73,29 @@ def _sky_light(colour: Tensor, alpha: Tensor, per_cell: int) -> Tensor:
     return resize(foreign * dark * (1 - dyed), size_of(colour))
 
 
+def _unlit(colour: Tensor, alpha: Tensor, light: Light, strength: float) -> Tensor:
+    """[1, 3, H, W] hair under a usual photo's light.
+
+    A cream wall and a warm lamp look alike. Brown hair is far commoner than grey, so it has the benefit of that doubt.
+    """
+    unlit = dehazed(colour, min(strength, 1) * light.black).mul_((-strength * light.gain).exp())
+    seen, left = (log_colour(mean_within(one, alpha))[:, ::2].diff(dim=1).neg() for one in (colour, unlit))
+    doubt = (seen.clamp_max(_BROWN) - left).clamp_min(0) * _DOUBT
+    return unlit.mul_((doubt * unlit.new_tensor([0.5, 0, -0.5])[:, None, None]).exp())
+
+
 def relight(colour: Tensor, alpha: Tensor, per_cell: int, old: Light, new: Light, strength: float) -> Tensor:
-    """[1, 3, H, W] hair of opacity `alpha`, with another photo's exposure, white balance and black level."""
-    colour = colour * (-strength * old.gain).exp()
+    """[1, 3, H, W] hair of opacity `alpha`, with another photo's exposure, white balance, haze and saturation."""
+    colour = _unlit(colour, alpha, old, strength)
     colour = colour * (_BLACKEST / mean_within(colour.mean(1, keepdim=True), alpha).clamp(0.04, _BLACKEST)) ** strength
     colour = colour - min(strength, 1) * _sky_light(colour, alpha, per_cell)
-    gain = (strength * new.gain).exp()
-    lift = strength * 0.8 * _beyond(new.black.mean().clamp_max(0.15) - old.black.mean().clamp_max(0.25), 0.05)
-    colour = colour * (gain - lift) + lift
-    return colour.lerp(colour.mean(1, keepdim=True), (strength * (1 - new.colourful)).clamp(0, 1)).clamp_(0, 1)
+    saturation = 1 + min(strength, 1) * (new.colourful / old.colourful.clamp_min(_DULLEST) - 1)
+    return in_light(colour.mean(1, keepdim=True).lerp(colour, saturation), new, strength)
+
+
+def in_light(colour: Tensor, light: Light, strength: float) -> Tensor:
+    """A [1, 3, H, W] picture under a usual photo's light, with another's exposure, white balance and haze."""
+    return hazy((colour * (strength * light.gain).exp()).clamp_(0, 1), min(strength, 1) * light.black)
 
 
 def refocus(layer: Tensor, times: Tensor, per_cell: int) -> Tensor:

@@ -16,7 +16,19 @@ _BROWS = (((107, 66, 105, 63, 70), (55, 65, 52, 53, 46)), ((336, 296, 334, 293, 
 _BROW_RADII = (4.0, 4.2, 3.7, 2.6, 1.0)  # canvas pixels
 _LOBES = 40  # canvas pixels below the top of the ears
 _BODY = (Label.BACKGROUND, Label.NECK, Label.CLOTHES)
+_ON_BODY = 6  # the logarithm of the odds that the pose model's word is worth
 _DRESSED = 3  # bare skin is guessed only where it is this many times as likely as clothes
+
+
+def with_body(chances: Tensor, person: Tensor) -> Tensor:
+    """The map of labels, from the parser's [1, len(Label), H, W] chances and the pose model's map of the person.
+
+    CelebAMask-HQ leaves bare shoulders, arms and hands unlabelled, so the parser often takes them for background.
+    """
+    favour = (_ON_BODY * person * chances[:, Label.BACKGROUND, None]).exp()
+    odds = chances.clone()
+    odds[:, [Label.NECK, Label.CLOTHES]] *= favour
+    return odds.max(1, keepdim=True).indices.byte()
 
 
 def with_brows(amodal: Tensor, labels: Tensor, landmarks: Tensor) -> Tensor:

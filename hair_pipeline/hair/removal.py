@@ -7,7 +7,6 @@ from torch import Tensor
 from ..imaging.filters import blur, blur_within, dilate, erode, lightness, smoothstep, spread
 from ..imaging.regions import joined
 from ..labels import DETAILS, FACE, FLESH, SKINS, Label, among
-from ..memory import fingerprint
 from ..models import Models
 from ..networks.layers import reduced_precision
 from ..values import Head
@@ -53,8 +52,7 @@ def _traced(models: Models, head: Head) -> OldHair:
 
 
 def old_hair(models: Models, head: Head) -> OldHair:
-    key = (_traced, fingerprint(head.image), fingerprint(head.hair), head.image.device)
-    return models.memory.recall(key, lambda: _traced(models, head))
+    return models.memory.recall((_traced, head.key), lambda: _traced(models, head))
 
 
 def _plain(head: Head, worn: Tensor) -> Tensor:
@@ -71,8 +69,7 @@ def _earrings(head: Head) -> Tensor:
     return erode(dilate(earrings, 6), 6).lerp(sure, behind)
 
 
-def removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
-    """The map of what must be painted over: the hair, and the hat unless it is kept."""
+def _removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
     hat, old = among(head.labels, Label.HAT), old_hair(models, head)
     worn = old.strands.maximum(dilate(hat, 2) * (not keep_hat))
     # Doubt and a margin cost nothing where the photo is plain. A collar, a pattern or a jaw beats a painted one.
@@ -84,3 +81,8 @@ def removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
     spared = among(head.labels, *DETAILS).masked_fill(head.labels == Label.EARRING, 0).maximum(_earrings(head))
     spared = spared.maximum(hat * keep_hat).maximum(head.hands)
     return smoothstep(blur(removed, 1.2), 0.2, 0.7) * (1 - smoothstep(blur(spared, 1), 0.5, 0.95))
+
+
+def removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
+    """The map of what must be painted over: the hair, and the hat unless it is kept."""
+    return models.memory.recall((_removal, head.key, keep_hat), lambda: _removal(models, head, keep_hat))

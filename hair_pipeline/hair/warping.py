@@ -10,6 +10,7 @@ from .. import canvas
 from ..errors import HairError
 from ..imaging.filters import blur, dilate, erode, resize, smoothstep
 from ..labels import FACE, among
+from ..memory import Memory, fingerprint
 from ..values import Head, Objective, Warp
 from ..window import Window
 from .attributes import firm_hair, straightness
@@ -65,10 +66,22 @@ def _shares(maps: Tensor, warp: Warp, objective: Objective) -> Tensor:
     return torch.cat([good[:1], good[1:] * (1 - good[:1])])
 
 
-def warp_hair(
-    reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int, relighting: float
+def _loosened(reference: Head, per_cell: int, profile: bytes | None, relighting: float) -> tuple[Tensor, Window]:
+    """The reference's hair in a window of its own canvas: the first four pictures of a `HairLayer`, as channels."""
+    cut = cut_out(reference, per_cell, profile)
+    tone, foreign = foreign_matter(cut.window.to_map(cut.colour), reference)
+    # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
+    hair = firm_hair(reference)
+    inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
+    solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner * (1 - foreign), per_cell)
+    even = cut.colour.lerp(*(cut.window.of(part, per_cell) for part in (tone, foreign)))
+    even = even.mul_(side_light(-relighting * reference.light.slope, cut.alpha, cut.window))
+    return torch.cat([even, cut.alpha, solid, cut.measured], 1), cut.window
+
+
+def _warped(
+    memory: Memory, reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int, relighting: float
 ) -> HairLayer:
-    """The new hair, in a window of the source's canvas. `relighting` is how much of its side light is taken off."""
     hair = firm_hair(reference)
     if not (objective.hair > 0.5).any():
         pictures, nowhere = hair.new_zeros(1, 6, *window.size(per_cell)), torch.zeros_like(window.of(hair))
@@ -80,17 +93,9 @@ def warp_hair(
     seen = shares.sum(0, keepdim=True)
 
     part = partial(window.of, per_cell=per_cell)
-    cut = cut_out(reference, per_cell, objective.head.photo.profile)
-    tone, foreign = foreign_matter(cut.window.to_map(cut.colour), reference)
-    # On skin the matte keeps single hairs. Elsewhere its rim holds the backdrop's light.
-    inner = blur(erode(hair.maximum(among(reference.labels, *FACE) * dilate(hair, 6)), 3), 1.4)
-    solid = smoothstep(cut.alpha, 0.4, 0.9) * cut.window.of(inner * (1 - foreign), per_cell)
-    even = cut.colour.lerp(*(cut.window.of(part, per_cell) for part in (tone, foreign)))
-    even = even.mul_(side_light(-relighting * reference.light.slope, cut.alpha, cut.window))
-    # After a turn, loose straight strands lie the wrong way. Curls have no way.
-    turnable = 1 if len(shares) == 1 else smoothstep(straightness(reference), 0.7, 0.3)
-    layer = torch.cat([even, cut.alpha, solid, cut.measured * turnable], 1)
-    read, small = partial(cut.window.sample, layer, mode="bicubic"), cut.window.to_map(layer[:, :4])
+    how = per_cell, objective.head.photo.profile, relighting
+    layer, theirs = memory.latest(_loosened, (reference.key, how), lambda: _loosened(reference, *how))
+    read, small = partial(theirs.sample, layer, mode="bicubic"), theirs.to_map(layer[:, :4])
     shown = torch.zeros_like(layer[..., :1, :1])
     for flow, share in zip(warp.flows.split(1), shares.split(1), strict=True):
         shown = shown + read(part(flow)) * part(share)
@@ -104,4 +109,17 @@ def warp_hair(
     unseen.inside(window, shown).addcmul_(grown, unseen.of(gains, per_cell))
     exact = (shares * _unstretched(warp.flows, _EXACT)).sum(0, keepdim=True)
     colour, alpha, confidence, measured = shown.clamp_(0, 1).split([3, 1, 1, 1], 1)
+    if len(shares) > 1:  # after a turn, loose straight strands lie the wrong way. Curls have no way
+        measured.mul_(smoothstep(straightness(reference), 0.7, 0.3))
     return HairLayer(colour, alpha, confidence, measured, window.of(seen), window.of(exact), straightness(reference))
+
+
+def warp_hair(
+    memory: Memory, reference: Head, warp: Warp, objective: Objective, window: Window, per_cell: int, relighting: float
+) -> HairLayer:
+    """The new hair, in a window of the source's canvas. `relighting` is how much of its side light is taken off."""
+    maps = map(fingerprint, (warp.flows, objective.hair, objective.front, objective.amodal))
+    key = reference.key, *maps, objective.head.photo.profile, window, per_cell, relighting
+    return memory.latest(
+        _warped, key, lambda: _warped(memory, reference, warp, objective, window, per_cell, relighting)
+    )

@@ -22,6 +22,16 @@ def rolled_off(image: Tensor) -> Tensor:
     return image.clamp(0, _KNEE) + (1 - _KNEE) * ((image - _KNEE).clamp_min(0) / (1 - _KNEE)).tanh()
 
 
+def hazy(image: Tensor, haze: Tensor) -> Tensor:
+    """A [B, 3, H, W] picture whose black is lifted to the [B, 3, 1, 1] colour `haze`. White stays."""
+    return haze.addcmul(image, 1 - haze)
+
+
+def dehazed(image: Tensor, haze: Tensor) -> Tensor:
+    """The inverse of `hazy`."""
+    return ((image - haze) / (1 - haze)).clamp_min_(0)
+
+
 def shading(light: Tensor, skin: Tensor) -> Tensor:
     """[B, 3, H, W] gains from the logarithm of the `light` that is left. That and the mask of skin are [B, 1, H, W]."""
     return (light * (1 + skin * skin.new_tensor(_SCATTER).view(1, 3, 1, 1))).exp()

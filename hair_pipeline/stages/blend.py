@@ -11,9 +11,10 @@ from ..errors import HairError
 from ..hair.attributes import firm_hair
 from ..hair.beyond import wide_head
 from ..hair.draft import bare_head, draft_of
-from ..hair.join import hair_colour, hair_opacity, join
+from ..hair.join import hair_colour, join
 from ..hair.light import refocus, relight
-from ..hair.lighting import lighting_of, lit, shadow_of
+from ..hair.lighting import lighting_of, lit, on_skin, shadow_of
+from ..hair.outline import hair_opacity
 from ..hair.plate import paint_plate
 from ..hair.side_light import side_light
 from ..hair.unmixing import unmix
@@ -48,7 +49,7 @@ def hair_window(objective: Objective) -> Window:
     changed = objective.hair.maximum(objective.removed).maximum(among(objective.amodal, *FACE))
     if objective.zone is not None:
         changed = changed * dilate(objective.zone, _STRAY)
-    return Window.around(changed * objective.head.inside > 0.01, _STRAY, sizes=10)
+    return Window.around(changed * objective.head.inside > 0.01, _STRAY, sizes=14)
 
 
 def working_scale(head: Head, resolution: int) -> int:
@@ -63,11 +64,18 @@ def _outer(wide: Overlay) -> Overlay:
 
 
 def hair_layer(
-    aligned: Latent, objective: Objective, window: Window, per_cell: int, relighting: float, dyer: Dyer | None = None
+    models: Models,
+    aligned: Latent,
+    objective: Objective,
+    window: Window,
+    per_cell: int,
+    relighting: float,
+    dyer: Dyer | None = None,
 ) -> HairLayer:
     """The reference's hair on the objective's shape, in the source's light and focus."""
     ours, theirs = objective.head.light, aligned.head.light
-    layer = warp_hair(aligned.head, warp_of(aligned, objective.head), objective, window, per_cell, relighting)
+    warp = warp_of(aligned, objective.head)
+    layer = warp_hair(models.memory, aligned.head, warp, objective, window, per_cell, relighting)
     colour = refocus(layer.colour, ours.sharpness / theirs.sharpness, per_cell)
     weight = layer.alpha.square() * window.of(objective.hair, per_cell)
     colour = colour.mul_(side_light(relighting * ours.slope, weight, window)).clamp_(0, 1)
@@ -113,10 +121,10 @@ def draw(
     colour = hair_colour(drawn, layer, window, detail)
     alpha = hair_opacity(drawn, layer, objective, window, detail, start.seed)
     lighting = lighting_of(models.joiner, colour, alpha, objective, bare, window)
-    colour = lit(models.swatch, colour, alpha, lighting, objective.head.light, window, settings.relight)
-    base, coat = join(
-        drawn, colour, alpha, settings.shadow * shadow_of(lighting, alpha, window), objective, plate, bare, window
-    )
+    colour = lit(models.swatch, colour, alpha, lighting, objective.head, window, settings.relight)
+    colour = on_skin(colour, alpha, bare, objective.amodal, window)
+    shadow = settings.shadow * shadow_of(lighting, alpha, objective.amodal, window)
+    base, coat = join(drawn, colour, alpha, shadow, objective, plate, bare, window)
     if objective.zone is not None:
         base, coat = confined(base, coat, objective.zone)
     progress(_DRAWING, 2, 2, None)
@@ -172,7 +180,7 @@ def blend(
         blended = mix_codes(models, inpainted, aligned, objective, settings, dyer, progress)
     else:
         window = hair_window(objective)
-        layer = hair_layer(aligned, objective, window, per_cell, settings.relight, dyer)
+        layer = hair_layer(models, aligned, objective, window, per_cell, settings.relight, dyer)
         start = mixed_latent(models, inpainted, aligned, 0.5, objective.hair)
         blended = draw(models, start, objective, layer, window, settings, detail, progress)
     notes = (*objective.notes, *blended.base.notes, *_notes(aligned.head))

@@ -1,6 +1,6 @@
 """The part of Blend that dyes hair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from .. import canvas
 from ..errors import HairError
 from ..hair.attributes import firm_hair
 from ..hair.dyeing import Dye, Stages, patterned, recolour, roots_of
-from ..hair.light import relight
+from ..hair.light import in_light, relight
 from ..hair.matte import cut_out
 from ..hair.removal import old_hair
 from ..imaging.colour import from_log, log_colour
@@ -60,9 +60,8 @@ class Dyeing:
 def _dye(models: Models, colour: Colour, onto: Head, relighting: float) -> Dye:
     if not isinstance(colour, Head):
         rgb = torch.tensor(colour, device=onto.image.device).float().view(1, 3, 1, 1)
-        return Dye.plain(
-            models.swatch, convert(rgb * (relighting * onto.light.gain).exp().clamp_max(1), None, onto.photo.profile)
-        )
+        light = replace(onto.light, gain=onto.light.gain.clamp_max(0))
+        return Dye.plain(models.swatch, convert(in_light(rgb, light, relighting), None, onto.photo.profile))
     if not firm_hair(colour).any():
         raise HairError("The photo that gives the colour shows no hair. Choose another, or pick a colour.")
     cut = cut_out(colour, canvas.CELL, onto.photo.profile)

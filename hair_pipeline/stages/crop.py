@@ -10,7 +10,7 @@ from ..errors import HairError, NoFaceError
 from ..geometry import canvas_frame, head_pose, mirror_landmarks, off_skull, onto_canvas, yaw
 from ..hair.headwear import with_headscarf
 from ..hair.light import measure_light
-from ..hair.parsing import amodal_labels
+from ..hair.parsing import amodal_labels, with_body
 from ..hair.posing import HeadFinder, shows_face
 from ..imaging import affine
 from ..imaging.filters import dilate, resize
@@ -29,8 +29,8 @@ _BOWED = 0.42  # the sine of the pitch
 _BESIDE = 12  # canvas pixels from a head within which hair belongs to it
 
 
-def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
-    """The map of where hair is this person's: joined to their head and, if to another's too, nearer."""
+def _territory(labels: Tensor, person: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
+    """The map of where hair is this person's: joined to their skin and, if to another's too, nearer."""
     where = canvas.positions(canvas.SIZE, labels.device)
 
     def distance(landmarks: Tensor) -> Tensor:
@@ -47,7 +47,8 @@ def _territory(labels: Tensor, own: Tensor, others: list[Tensor]) -> Tensor:
         return joined(worn, dilate(part, _BESIDE))
 
     skull = (off_skull(head_pose(own), labels.device) < -20).float()  # from behind, no flesh may show
-    ours = joined_to(flesh.maximum(among(labels, Label.NECK)).maximum(skull) * near * (mine < 1.7))
+    neck = among(labels, Label.NECK)
+    ours = joined_to((flesh.maximum(neck).maximum(skull) * (mine < 1.7)).maximum(neck * (person > 0.5)) * near)
     return ours * near.maximum(1 - joined_to(flesh * (1 - near))) if others else ours
 
 
@@ -78,17 +79,16 @@ def _crop(models: Models, photo: Photo, faces: list[Tensor], index: int | None, 
     landmarks = others.pop(index)
     image, inside = lift(photo, to_photo, models.device)
     tokens = models.backbone(image, inside)
-    best = (chances := models.parser(tokens, image).softmax(1)).max(1, keepdim=True)
-    labels, hands = (best.indices * inside).byte(), models.hands(image)
+    chances, (shoulders, person) = models.parser(tokens, image).softmax(1), models.body(image, inside)
+    labels, hands = with_body(chances, person) * inside.byte(), models.hands(image)
     if marked is None:
-        territory = _territory(labels, landmarks, others) * (hands < 0.5)
+        territory = _territory(labels, person, landmarks, others) * (hands < 0.5)
         hair = chances[:, Label.HAIR, None] * territory * inside
     else:
         territory = hair = affine.pull(marked, to_photo, canvas.SIZE, device=models.device).round() * inside
         labels = labels.masked_fill(hair > 0, Label.HAIR)
     labels = labels.masked_fill(among(labels, Label.HAIR, Label.HAT) > territory, Label.BACKGROUND)
     labels = with_headscarf(labels, inside, landmarks)
-    shoulders = models.shoulders(image, inside)
     amodal = amodal_labels(models.layout, labels, inside, landmarks, shoulders)
 
     boxes = torch.stack([torch.cat(face[:, :2].aminmax(dim=0)) for face in faces])

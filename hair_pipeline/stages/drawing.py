@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from .. import canvas
 from ..imaging.filters import Size, blur, dilate, resize, resize_labels, size_of
 from ..labels import FLESH, SKINS, Label, among
 from ..losses import grams, perceptual_loss, pixel_loss, style_loss
@@ -44,8 +45,8 @@ class Drawing:
 def encode(models: Models, draft: Draft, window: Window, w: Tensor, f: Tensor, seed: int) -> Drawing:
     """Starts from the earlier stages' [1, rows, 512] codes and their F of the window."""
     fitted, early = models.fitted, models.generator.early_rows
-    noise = torch.randn(1, NOISE, *size_of(f), generator=torch.Generator().manual_seed(seed % 2**64), device="cpu")
-    late, found = models.draft_encoder.encode(draft, w[:, early:], noise.to(f.device))
+    noise = torch.randn(1, NOISE, *canvas.CELLS, generator=torch.Generator().manual_seed(seed % 2**64), device="cpu")
+    late, found = models.draft_encoder.encode(draft, w[:, early:], window.of(noise).to(f.device))
     white = fitted.space.whiten(torch.cat([w[:, :early], late.expand_as(w[:, early:])], 1))
 
     chances = resize(Viewer(models)(w, f).logits.softmax(1), size_of(f))

@@ -1,15 +1,17 @@
 """Puts a blended head back into its photo."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import canvas
 from ..errors import HairError
 from ..geometry import widened
 from ..imaging import affine
-from ..imaging.filters import blur, bounds, erode, size_of
+from ..imaging.filters import Size, blur, bounds, erode, size_of
 from ..io.form import band_rows, blank, copied
 from ..labels import Label, among
 from ..lifting import alpha_of
@@ -17,6 +19,7 @@ from ..values import Head, Latent, Overlay, Result
 from .wiring import as_blended
 
 _FAINT = 1 / 512  # a change below half a level is no change
+_BLOCK = 8  # pixels of an overlay
 _NOISE = 0.4  # of the finest contrast in skin; the rest is pores
 
 
@@ -34,6 +37,20 @@ def _grain(head: Head) -> float:
     return float((grey - blur(grey, 1)).abs().flatten().quantile(0.4)) / 0.52 * 0.7
 
 
+def _bands(layers: Tensor, to_photo: Tensor, size: Size) -> Iterator[tuple[slice, slice]]:
+    """Rows and columns of a photo of this `size`, band by band, around where [1, C, H, W] layers on it are not zero."""
+    cells = F.max_pool2d(layers.abs().amax(1, keepdim=True), _BLOCK, ceil_mode=True)[0, 0].nonzero().cpu()
+    x, y = affine.move(to_photo, (cells.flip(1) + 0.5) * _BLOCK).T
+    reach = (_BLOCK + 2) * affine.zoom(to_photo) + 3
+    rows, columns = affine.footprint(to_photo, size_of(layers), size)
+    for top in range(rows.start, rows.stop, step := band_rows(columns.stop - columns.start)):
+        bottom = min(top + step, rows.stop)
+        if len(near := x[(y > top - reach) & (y < bottom + reach)]):
+            left, right = max(int(near.min() - reach), columns.start), min(int(near.max() + reach), columns.stop)
+            if left < right:
+                yield slice(top, bottom), slice(left, right)
+
+
 def _lay(pixels: Tensor, alpha: Tensor | None, masks: Tensor, overlay: Overlay, to_photo: Tensor, grain: float) -> None:
     """Change a photo's [1, 3, H, W] pixels, its alpha, and its [1, 2, H, W] masks of new hair and uncovered parts."""
     window, device = overlay.window, overlay.add.device
@@ -47,12 +64,10 @@ def _lay(pixels: Tensor, alpha: Tensor | None, masks: Tensor, overlay: Overlay, 
         raise HairError("The blend holds values that are not numbers. Lower the rates or the loss weights.")
 
     to_photo = affine.compose(to_photo, window.frame(per_cell))
-    rows, columns = affine.footprint(to_photo, size_of(layers), size_of(pixels))
-    width = columns.stop - columns.start
     noise = torch.Generator(device).manual_seed(0)
-    for top in range(rows.start, rows.stop, step := band_rows(width)):
-        band, extent = slice(top, min(top + step, rows.stop)), (min(step, rows.stop - top), width)
-        matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, top))
+    for band, columns in _bands(layers, to_photo, size_of(pixels)):
+        extent = band.stop - band.start, columns.stop - columns.start
+        matrix = affine.compose(affine.invert(to_photo), affine.scaling(1, 1, columns.start, band.start))
         gone, add = affine.pull(layers[:, :-3], matrix, extent, "bicubic", padding="zeros").chunk(2, 1)
         shown = affine.pull(layers[:, -3:], matrix, extent, padding="zeros").clamp_(0, 1)
         speckle = torch.randn(1, 1, *extent, generator=noise, device=device).mul_(shown[:, 2:]).mul_(grain)

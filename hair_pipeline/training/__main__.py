@@ -21,6 +21,7 @@ from ..hair.posing import HeadFinder
 from ..imaging.filters import resize
 from ..labels import FLESH, Label, among
 from ..networks.backbone import Backbone
+from ..networks.body import BodyFinder
 from ..networks.compact import CompactGenerator
 from ..networks.draft_encoder import DraftEncoder
 from ..networks.faces import FaceFinder
@@ -32,7 +33,6 @@ from ..networks.painter import Painter
 from ..networks.parser import Parser
 from ..networks.perceptual import Perceptual
 from ..networks.poser import Poser
-from ..networks.shoulders import ShoulderFinder
 from ..networks.tracer import Tracer
 from ..networks.turner import Turner
 from ..values import Photo, silent
@@ -80,12 +80,12 @@ class Workshop:
         self.data, self.out, self.device, self.haircuts = data, out, device, haircuts
         names = ("compact", "backbone", "vgg", "lpips", "faces")
         self.files = {name: path for model in names for name, path in fetch(model, default_folder()).items()}
-        self.faces, self.shoulders = FaceFinder(self.files), ShoulderFinder(self.files)
+        self.faces, self.body = FaceFinder(self.files), BodyFinder(self.files)
         self.backbone = Backbone(self.files["dinov2-small.safetensors"]).to(device)
         self.generator = CompactGenerator(self.files).to(device)
 
     def gather(self, shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None]) -> Corpus:
-        return gather(shots, find, self.shoulders, self.device)
+        return gather(shots, find, self.body, self.device)
 
     def trained[Module: nn.Module](self, head: Module, name: str) -> Module:
         return load_head(head, head_path(name, self.out)).to(self.device)

@@ -18,8 +18,8 @@ from ..imaging import affine
 from ..io.files import read_photo
 from ..labels import Label
 from ..lifting import lift
+from ..networks.body import BodyFinder
 from ..networks.faces import LEFT_EYE
-from ..networks.shoulders import ShoulderFinder
 from ..values import Photo
 
 HELD_OUT = 100  # the last parsing photos by name
@@ -70,7 +70,7 @@ Shot = tuple[int, Tensor, Tensor | None]
 
 
 def gather(
-    shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], shoulders: ShoulderFinder, device: torch.device
+    shots: Iterable[Shot], find: Callable[[Tensor], Tensor | None], body: BodyFinder, device: torch.device
 ) -> Corpus:
     """Photos in which `find` finds no landmarks are left out. Those without labels get background."""
     heads = []
@@ -84,7 +84,7 @@ def gather(
                 labels = affine.pull(labels.float(), to_photo, canvas.SIZE, "nearest", device) * inside
             points = onto_canvas(landmarks, to_photo)
             pose, points, joints = (
-                one[None].to(device) for one in (head_pose(points), points, shoulders(image, inside))
+                one[None].to(device) for one in (head_pose(points), points, body(image, inside).shoulders)
             )
             maps = image.mul(255).round().byte(), labels.byte(), inside > 0
             numbers = (torch.tensor([number], device=device) for number in (lean(to_photo), person))

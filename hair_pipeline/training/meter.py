@@ -1,4 +1,4 @@
-"""Trains the meter: photos are put in other lights, and given other skin, clothes and walls, which are no light."""
+"""Trains the meter: photos are lit and graded anew, and given other skin, clothes and walls, which are no light."""
 
 import torch
 from torch import Tensor
@@ -7,9 +7,10 @@ from .. import canvas
 from ..fitting.augment import chance, degrade, jitter, pattern, uniform
 from ..fitting.loop import train
 from ..hair.side_light import across
+from ..imaging.colour import hazy, rolled_off
 from ..imaging.filters import blur, dilate, erode, mean_within, smoothstep
 from ..labels import FLESH, Label, among
-from ..networks.meter import PIXELS_PER_CELL, WINDOW, Meter
+from ..networks.meter import PIXELS_PER_CELL, WINDOW, Meter, Reading
 from ..values import Progress
 
 _STEP = canvas.CELL / PIXELS_PER_CELL
@@ -29,25 +30,31 @@ def _other_things(photo: Tensor, labels: Tensor) -> Tensor:
     for part in (clothes, wall):
         paint = uniform(photo, -1.5, 0.2) * chance(photo, 0.5) + uniform(photo, -0.4, 0, 3) * chance(photo, 0.6)
         photo = photo * (paint * part * chance(photo, 0.35)).exp()
+    photo = photo.lerp(uniform(photo, 0.85, 1.1).clamp_max(1), wall * chance(photo, 0.15))  # a studio's white
     return photo.lerp(pattern(photo).lerp(photo.roll(1, 0).flip(2), chance(photo, 0.4)), wall * chance(photo, 0.25))
 
 
-def _light(like: Tensor) -> tuple[Tensor, Tensor]:
-    """A gain, and a slope that the meter must see past. Often none, so that a usual photo reads as zero."""
+def _light(like: Tensor) -> tuple[Reading, Tensor]:
+    """What the meter must read, and a slope that it must see past. Often none, so that a usual photo reads so."""
     warmth, green = uniform(like, -0.28, 0.28) * chance(like, 0.7), 0.03 * torch.randn_like(like[:, :1, :1, :1])
     tint = torch.cat([warmth, 0.25 * warmth + green, -1.25 * warmth], 1) + uniform(like, -0.3, 0.3, 3) * chance(
         like, 0.08
     )
     level = uniform(like, -0.75, 0.12) * chance(like, 0.7) - tint.amax(1, keepdim=True) * uniform(like, 0, 1)
+    level = level.lerp(uniform(like, 0, 0.45), chance(like, 0.15))
+    haze = uniform(like, 0.02, 0.26) * (tint * uniform(like, 0, 2) + uniform(like, -0.15, 0.15, 3)).exp()
+    saturation = 1 - uniform(like, 0.1, 0.7) * chance(like, 0.15)
     changed = chance(like, 0.8)
-    return (level + tint) * changed, uniform(like, -1.4, 1.4) * chance(like, 0.35) * changed
+    reading = Reading((level + tint) * changed, haze * chance(like, 0.3) * changed, saturation**changed)
+    return reading, uniform(like, -1.4, 1.4) * chance(like, 0.35) * changed
 
 
 def _lit(photo: Tensor, labels: Tensor, light: Tensor) -> Tensor:
     """In real photos, what is burnt out stays white, and the background often has a light of its own."""
     burnt = smoothstep(photo.mean(1, keepdim=True), 0.6, 1) * chance(photo, 0.5)
     elsewhere = blur(among(labels, Label.BACKGROUND), 1) * chance(photo, 0.35) * uniform(photo, 0.3, 1)
-    return photo * (light * (1 - burnt) * (1 - elsewhere)).exp()
+    lit = photo * (light * (1 - burnt) * (1 - elsewhere)).exp()
+    return lit.clamp_max(1).lerp(rolled_off(lit).maximum(photo.minimum(lit)), chance(photo, 0.7))
 
 
 def train_meter(meter: Meter, photos: Tensor, minutes: float, progress: Progress) -> Meter:
@@ -64,12 +71,14 @@ def train_meter(meter: Meter, photos: Tensor, minutes: float, progress: Progress
             labels, inside = canvas.sample(batch[:, 3:], at, "nearest").split(1, 1)
             photo = _other_things(canvas.sample(batch[:, :3], at) / 255, labels)
             grey = photo.mean(1, keepdim=True)
-            photo = grey.lerp(photo, uniform(photo, 0.8, 1.2) * chance(photo, 0.97)).clamp(0, 1)
-            gain, slope = _light(photo)
-            photo = degrade(_lit(photo ** uniform(photo, 0.88, 1.15), labels, gain + slope * across(here)))
-        error = meter(photo, labels, inside) - gain
-        level = error.mean(1, keepdim=True)
-        parts = (level, 4 * (error - level))
+            wanted, slope = _light(photo)
+            wanted = wanted._replace(saturation=wanted.saturation * chance(photo, 0.97))
+            photo = grey.lerp(photo, uniform(photo, 0.8, 1.2) * wanted.saturation).clamp(0, 1)
+            photo = _lit(photo ** uniform(photo, 0.88, 1.15), labels, wanted.gain + slope * across(here))
+            photo = degrade(hazy(photo, wanted.haze))
+        gain, haze, saturation = map(torch.sub, meter(photo, labels, inside), wanted, strict=True)
+        level = gain.mean(1, keepdim=True)
+        parts = (level, 4 * (gain - level), 4 * haze, saturation)
         return 3 * torch.stack([(part.square() + 0.01).sqrt().mean() for part in parts]).sum()
 
     train(meter, loss, minutes, 1.5e-3, "Training the meter", progress)
