@@ -78,7 +78,16 @@ class Head:
     @cached_property
     def key(self) -> Hashable:
         """Equal for heads that show the same, to remember what is computed from them."""
-        parts = self.to_photo, self.landmarks, self.image, self.labels, self.amodal, self.hair, self.hands
+        parts = (
+            self.to_photo,
+            self.landmarks,
+            self.image,
+            self.labels,
+            self.amodal,
+            self.hair,
+            self.hands,
+            self.light.slope,
+        )
         return *map(fingerprint, parts), self.photo.profile, self.image.device
 
 

@@ -51,8 +51,9 @@ def _finest(patches: Patches, head: Head, window: Window, per_cell: int) -> Tens
 
 
 def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int, skin: Skin | None = None) -> Tensor:
-    """A [1, 3, H, W] window of the plate, where it covers. The outlines of body and clothes are drawn anew.
+    """A [1, 3, H, W] window of the plate, where it covers.
 
+    The outlines of body and clothes are drawn anew, since labels are jagged.
     The generator's `skin` takes the place of the painter's, but not of that in a plate which the user gave.
     """
     head = objective.head
@@ -72,7 +73,7 @@ def enlarged(plate: Plate, objective: Objective, window: Window, per_cell: int, 
     outlined = (resize(colours, size) * shares).sum(0, keepdim=True)
     picture = resize(part, size, sharp=True).lerp(outlined, resize(edge, size))
     if skin is not None:
-        colour, share = (window.inside(outer, part) for part in skin)
+        colour, share = (window.inside(outer, one) for one in skin)
         picture.lerp_(colour * window.of(plate.finer.pores.exp(), per_cell), resize(share, size))
     window.inside(outer, whole).copy_(picture.add_(_finest(plate.finer, head, window, per_cell)))
     return whole

@@ -70,11 +70,11 @@ def _earrings(head: Head) -> Tensor:
 
 
 def _removal(models: Models, head: Head, keep_hat: bool) -> Tensor:
-    hat, old = among(head.labels, Label.HAT), old_hair(models, head)
+    hat, flesh, old = among(head.labels, Label.HAT), among(head.labels, *FLESH), old_hair(models, head)
     worn = old.strands.maximum(dilate(hat, 2) * (not keep_hat))
     # Doubt and a margin cost nothing where the photo is plain. A collar, a pattern or a jaw beats a painted one.
-    margin = dilate(worn.maximum(old.faint), 4) * _plain(head, worn) * (1 - dilate(among(head.labels, *FLESH), 1))
-    removed = dilate(worn, 1).maximum(dilate(worn, 2) * (1 - among(head.labels, *FLESH))).maximum(margin)
+    margin = dilate(worn.maximum(old.faint), 4) * _plain(head, worn) * (1 - dilate(flesh, 1))
+    removed = dilate(worn, 1).maximum(dilate(worn, 2) * (1 - flesh)).maximum(margin)
     removed = removed.maximum(dilate(worn, 3) * among(head.labels, Label.BACKGROUND))
     # What shows through a chink in the hair lies in its deep shadow.
     removed = removed.maximum((blur(removed, 6) > 0.7) * (1 - among(head.labels, *FACE, Label.EAR)))

@@ -12,7 +12,7 @@ from ..imaging import affine
 from ..imaging.filters import erode, smoothstep
 from .lite import LiteModel, Pyramid, Square
 
-_SHOULDERS = [12, 11]
+_SHOULDERS = [12, 11]  # of a person who faces the camera, from the picture's left
 # The model wants the hips in the middle. The head fixes their place well enough, so no detector is needed.
 _LOOKS = (Square(280, 780, 1750, 0), Square(280, 700, 1500, 0), Square(280, 450, 1000, 0))
 _FOR_JOINTS = 2  # the last look is closer, for the outline
